@@ -1,0 +1,23 @@
+"""Facial-expression events for robot controllers.
+
+Importing this package loads only the standard library; `Recognizer` brings NumPy and OpenCV on first use.
+"""
+
+from typing import TYPE_CHECKING
+
+from mien.errors import MienError
+from mien.events.client import subscribe
+
+if TYPE_CHECKING:
+    from mien.pipeline.recognizer import Recognizer
+
+__version__ = "0.1.0"
+__all__ = ["MienError", "Recognizer", "__version__", "subscribe"]
+
+
+def __getattr__(name: str) -> "type[Recognizer]":
+    if name == "Recognizer":
+        from mien.pipeline.recognizer import Recognizer
+
+        return Recognizer
+    raise AttributeError(f"module 'mien' has no attribute {name!r}")

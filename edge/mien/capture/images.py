@@ -1,0 +1,49 @@
+"""Stills, and the checks that every input file gets."""
+
+import stat
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.errors import MienError
+
+STILL_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MAX_SIDE_PX = 32766  # OpenCV warps with 16-bit coordinates
+
+
+def is_still(path: Path) -> bool:
+    return path.suffix.lower() in STILL_SUFFIXES and not path.is_dir()
+
+
+def require_content(path: Path) -> None:
+    """Name what is wrong with a file, which OpenCV would report only as "no frame"."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise MienError(f"{path} is not a regular file; name a video or an image")
+        path.open("rb").close()
+    except OSError as error:
+        raise MienError(f"cannot open {path} ({error.strerror}); check the path and its permissions") from error
+    if not status.st_size:
+        raise MienError(f"{path} is empty; copy or record it again")
+
+
+def read_image(path: Path) -> Array:
+    """Upright BGR uint8."""
+    require_content(path)
+    try:
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise MienError(f"cannot decode {path} as an image; save it again as PNG or JPEG")
+    check_size(image, str(path))
+    return image
+
+
+def check_size(image: Array, name: str) -> None:
+    height, width = image.shape[:2]
+    if max(width, height) > MAX_SIDE_PX:
+        raise MienError(f"{name} is {width}x{height}; scale it down to at most {MAX_SIDE_PX} pixels a side")

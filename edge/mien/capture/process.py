@@ -1,0 +1,63 @@
+"""The daemon's handle on a source that is read in another process, since drivers hang and crash."""
+
+import mmap
+import os
+import socket
+import subprocess
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+
+from mien.capture.frame import Frame
+from mien.capture.sources import Source
+from mien.capture.worker import MEMORY_BYTES, READY, Delivered, Stopped
+from mien.children import module_command
+
+_NOTES: msgspec.json.Decoder[Delivered | Stopped] = msgspec.json.Decoder(Delivered | Stopped)
+
+
+class CaptureProcess:
+    """Call `request`, wait until `fileno` is readable, call `receive`, and so on."""
+
+    def __init__(self, source: Source) -> None:
+        self._link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        memory_fd = os.memfd_create("mien-frame")  # has no name to leak, however the processes end
+        try:
+            os.ftruncate(memory_fd, MEMORY_BYTES)
+            self._memory = mmap.mmap(memory_fd, MEMORY_BYTES, prot=mmap.PROT_READ)
+            self._link.send(msgspec.json.encode(source))
+            descriptors = (theirs.fileno(), memory_fd)
+            self._process = subprocess.Popen(
+                module_command("mien.capture.worker", *map(str, descriptors)),
+                stdin=subprocess.DEVNULL,
+                pass_fds=descriptors,
+                start_new_session=True,  # Ctrl-C is the daemon's to handle
+            )
+        finally:
+            theirs.close()
+            os.close(memory_fd)
+
+    def fileno(self) -> int:
+        return self._link.fileno()
+
+    def request(self) -> None:
+        """Ask for the next frame, giving up the pixels of the last."""
+        with suppress(ConnectionError):  # `receive` will tell
+            self._link.send(READY)
+
+    def receive(self) -> tuple[Frame | Stopped, int]:
+        """What came, and how many frames were dropped before it. Pixels change after the next `request`."""
+        try:
+            note = _NOTES.decode(self._link.recv(65536))
+        except (ConnectionError, msgspec.DecodeError):
+            return Stopped("its capture process died"), 0
+        if isinstance(note, Stopped):
+            return note, 0
+        return Frame(np.ndarray((note.height, note.width, 3), np.uint8, self._memory), note.t_s), note.dropped
+
+    def close(self) -> None:
+        self._link.close()
+        self._process.kill()
+        with suppress(subprocess.TimeoutExpired):  # a process stuck in a driver must not hold up other cameras
+            self._process.wait(0.2)

@@ -1,0 +1,23 @@
+"""`mien export`"""
+
+from pathlib import Path
+
+import click
+
+from mien.cli.shared import PATH, needing_extra
+
+
+@click.command("export")
+@click.argument("trained", metavar="DIR", type=PATH)
+@click.option("--out", type=PATH, metavar="BUNDLE", required=True, help="The bundle folder to write.")
+def command(trained: Path, out: Path) -> None:
+    """Quantise, convert and verify a trained model.
+
+    DIR is what `mien train` wrote. It holds pickled SVMs, so export only folders that you trust.
+    """
+    with needing_extra("export"):
+        from mien_export.bundle import export
+
+    for branch, figures in export(trained, out).parity.items():
+        click.echo(f"{branch}: " + ", ".join(f"{name} {value:.4g}" for name, value in figures.items()))
+    click.echo(f"Wrote {out}")

@@ -1,0 +1,63 @@
+"""Options and guards that several commands share."""
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mien.errors import MienError
+from mien.events.client import default_socket
+from mien.pipeline.options import Options
+
+PATH = click.Path(path_type=Path, readable=False)  # unchecked here: the readers give better errors
+
+socket_option = click.option(
+    "--socket",
+    "socket_path",
+    type=PATH,
+    default=default_socket,
+    help="The daemon's socket.  [default: $MIEN_SOCKET, /run/mien/events.sock, or the user's own]",
+)
+
+
+def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options that choose a model and back ends, and pass them on as `options`."""
+
+    @click.option("--model", type=PATH, metavar="BUNDLE", help="A bundle to use in place of the default.")
+    @click.option(
+        "--runtime",
+        type=click.Choice(["auto", "tensorrt", "onnxruntime"]),
+        default="auto",
+        help="Inference back end.",
+    )
+    @click.option(
+        "--flow",
+        type=click.Choice(["auto", "vpi", "nvof", "cpu"]),
+        default="auto",
+        help="Optical-flow engine.",
+    )
+    @click.option(
+        "--threads",
+        type=click.IntRange(1, 256),
+        default=1,
+        show_default=True,
+        help="CPU threads to compute on.",
+    )
+    @functools.wraps(command)
+    def wrapper(model: Path | None, runtime: str, flow: str, threads: int, **arguments: Any) -> None:
+        command(options=Options(model, runtime, flow, threads), **arguments)
+
+    return wrapper
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MienError(
+            f"this command needs {error.name}; in mien's source folder, run: pip install '.[{extra}]'"
+        ) from error

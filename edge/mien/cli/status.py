@@ -1,0 +1,34 @@
+"""`mien status`"""
+
+import json
+from pathlib import Path
+
+import click
+
+from mien.cli.shared import socket_option
+from mien.cli.text import describe_daemon
+from mien.errors import MienError
+from mien.events.client import subscribe
+
+
+@click.command("status")
+@socket_option
+@click.option("--json", "as_json", is_flag=True, help="Print the daemon's hello and heartbeat as one JSON object.")
+def command(socket_path: Path, as_json: bool) -> None:
+    """Show a running daemon's health."""
+    events = iter(subscribe(socket_path, wait_s=0))
+    hello = next(events)
+    heartbeat = next((event for event in events if event.type == "heartbeat"), None)
+    if heartbeat is None:
+        raise MienError(f"the daemon at {socket_path} has just stopped; start it again with `mien run`")
+    if as_json:
+        click.echo(json.dumps(hello | heartbeat))
+        return
+    click.echo(describe_daemon(hello))
+    click.echo(f"health: {heartbeat.health}" + (f" ({heartbeat.reason})" if heartbeat.reason else ""))
+    for name, value in heartbeat.telemetry.items():
+        click.echo(f"{name}: {value}")
+    for camera in heartbeat.cameras:
+        click.echo(
+            f"{camera.camera}: {camera.state}, {camera.fps} fps, {camera.dropped} dropped, faces: {len(camera.boxes)}"
+        )

@@ -1,0 +1,1 @@
+"""Protocol 1: its messages, state, server and client."""

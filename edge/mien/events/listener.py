@@ -1,0 +1,60 @@
+"""Claiming the socket's path without taking it from a live daemon or destroying someone's file."""
+
+import fcntl
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mien.errors import MienError
+
+MODE = 0o660
+
+
+@contextmanager
+def listening(path: Path) -> Iterator[socket.socket]:
+    with socket.socket(socket.AF_UNIX) as listener:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with _locked(path.parent):
+                _clear(path)
+                listener.bind(str(path))
+                path.chmod(MODE)  # nobody can connect before `listen`
+                listener.listen(socket.SOMAXCONN)
+                ours = path.stat()
+        except OSError as error:
+            cause = error.strerror or error
+            raise MienError(f"cannot listen on {path} ({cause}); choose another path with --socket") from error
+        try:
+            yield listener
+        finally:
+            with suppress(OSError):
+                if os.path.samestat(ours, path.stat()):
+                    path.unlink()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Two daemons that start together must not both judge a socket stale."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _clear(path: Path) -> None:
+    if not path.exists():
+        return
+    if not path.is_socket():
+        raise MienError(f"{path} exists and is not a socket; choose another path with --socket")
+    with socket.socket(socket.AF_UNIX) as probe, suppress(BlockingIOError):  # a full backlog is a live owner
+        probe.setblocking(False)
+        try:
+            probe.connect(str(path))
+        except ConnectionRefusedError:
+            path.unlink()
+            return
+    raise MienError(f"another daemon is listening on {path}; stop it, or choose another path with --socket")

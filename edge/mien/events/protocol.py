@@ -1,0 +1,154 @@
+"""The messages of protocol 1. docs/protocol.md says what each field means."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+Box = tuple[float, float, float, float]
+Pose = tuple[float, float, float]
+Reason = Literal["unsure", "turned", "covered", "small", "dark"]
+LostReason = Literal["gone", "camera"]
+CameraState = Literal["starting", "up", "down", "ended"]
+Health = Literal["starting", "ok", "degraded"]
+
+
+class Message(msgspec.Struct, kw_only=True, tag_field="type"):
+    seq: int = 0
+    t_us: int = 0
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Version(msgspec.Struct, frozen=True):
+    major: int = 1
+    minor: int = 0
+
+
+class Model(msgspec.Struct):
+    name: str
+    hash: str
+
+
+class Hello(Message, tag="hello"):
+    protocol: Version
+    version: str
+    run_id: str
+    labels: list[str]
+    model: Model
+    runtime: str
+    flow: str
+
+
+class CameraEntry(msgspec.Struct):
+    camera: str
+    state: CameraState
+    width: int | None
+    height: int | None
+    detail: str | None
+
+
+class FaceEntry(msgspec.Struct):
+    camera: str
+    face: int
+    label: str | None
+    since_us: int
+    box: Box
+    capture_us: int
+
+
+class Snapshot(Message, tag="snapshot"):
+    cameras: list[CameraEntry]
+    faces: list[FaceEntry]
+
+
+class FaceFound(Message, tag="face_found"):
+    capture_us: int
+    camera: str
+    face: int
+    box: Box
+
+
+class Expression(Message, tag="expression"):
+    capture_us: int
+    camera: str
+    face: int
+    label: str | None
+    previous: str | None
+    since_us: int
+    confidence: float
+    scores: dict[str, float]
+    box: Box
+    reason: Reason | None
+
+
+class FaceLost(Message, tag="face_lost"):
+    capture_us: int
+    camera: str
+    face: int
+    reason: LostReason
+
+
+class Camera(Message, tag="camera"):
+    camera: str
+    state: CameraState
+    width: int | None = None
+    height: int | None = None
+    detail: str | None = None
+
+
+class CameraPulse(msgspec.Struct):
+    camera: str
+    state: CameraState
+    fps: float
+    dropped: int
+    capture_us: int | None
+    boxes: list[Box]
+
+
+class Heartbeat(Message, tag="heartbeat"):
+    health: Health
+    reason: str | None
+    telemetry: dict[str, float]
+    cameras: list[CameraPulse]
+
+
+class Face(msgspec.Struct):
+    """One face in one frame or still."""
+
+    face: int
+    box: Box
+    pose: Pose
+    label: str | None
+    scores: dict[str, float]
+    reason: Reason | None = None
+
+
+class Frame(Message, tag="frame"):
+    capture_us: int
+    camera: str
+    faces: list[Face]
+
+
+class Error(Message, tag="error"):
+    reason: str
+
+
+class Bye(Message, tag="bye"):
+    reason: str
+
+
+class Watch(msgspec.Struct):
+    """The one request. `type` is a field, so that a request without it is refused."""
+
+    type: Literal["watch"]
+    frames: bool
+    max_hz: Annotated[float, msgspec.Meta(gt=0)] | None = None
+
+
+Change = FaceFound | Expression | FaceLost | Camera
+
+
+def encode(message: Message) -> bytes:
+    return msgspec.json.encode(message) + b"\n"

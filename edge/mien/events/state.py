@@ -1,0 +1,44 @@
+"""The state that changes add up to."""
+
+from mien.events.protocol import (
+    Camera,
+    CameraEntry,
+    Change,
+    Expression,
+    FaceEntry,
+    FaceFound,
+    FaceLost,
+    Frame,
+    Snapshot,
+)
+
+
+class State:
+    def __init__(self) -> None:
+        self.seq = 0
+        self._cameras: dict[str, CameraEntry] = {}
+        self._faces: dict[int, FaceEntry] = {}
+
+    def apply(self, message: Change | Frame) -> None:
+        """Take a message in, and give it its `seq`."""
+        match message:
+            case Camera():
+                entry = CameraEntry(message.camera, message.state, message.width, message.height, message.detail)
+                self._cameras[message.camera] = entry
+            case FaceFound(camera=camera, face=face, box=box, capture_us=capture_us):
+                self._faces[face] = FaceEntry(camera, face, None, capture_us, box, capture_us)
+            case Expression():
+                self._faces[message.face].label = message.label
+                self._faces[message.face].since_us = message.since_us
+            case FaceLost():
+                del self._faces[message.face]
+            case Frame():
+                for seen in message.faces:
+                    if known := self._faces.get(seen.face):  # the faces of a still are no tracks
+                        known.box, known.capture_us = seen.box, message.capture_us
+        self.seq += not isinstance(message, Frame)
+        message.seq = self.seq
+
+    def snapshot(self) -> Snapshot:
+        """Valid until the next `apply`."""
+        return Snapshot(list(self._cameras.values()), list(self._faces.values()), seq=self.seq)

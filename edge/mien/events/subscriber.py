@@ -1,0 +1,117 @@
+"""The server's side of one connection."""
+
+import asyncio
+import socket
+import time
+from collections.abc import Callable
+from typing import cast
+
+import msgspec
+
+from mien.events.protocol import Bye, Error, Frame, Message, Watch, encode
+from mien.events.state import State
+
+# A slow reader should get a fresh snapshot, not seconds of history: the kernel's default holds over 5 s of frames.
+KERNEL_BYTES = 8192
+QUEUE_BYTES = 16384
+MAX_REQUEST_BYTES = 4096
+
+
+def now_us() -> int:
+    return time.monotonic_ns() // 1000
+
+
+class Subscriber(asyncio.BufferedProtocol):
+    """Never blocks. While its queue is full it skips messages, and it sends a snapshot once there is room."""
+
+    def __init__(
+        self, state: State, joined: Callable[["Subscriber"], None], left: Callable[["Subscriber"], None]
+    ) -> None:
+        self._state, self._joined, self._left = state, joined, left
+        self._inbox = bytearray(MAX_REQUEST_BYTES)
+        self._filled = 0
+        self._watch = Watch("watch", frames=False)
+        self._frame_due_us: dict[str, float] = {}
+        self._full = self._skipped = False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+        self.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, KERNEL_BYTES)
+        self.transport.set_write_buffer_limits(QUEUE_BYTES, 0)
+        self._joined(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._left(self)
+
+    def eof_received(self) -> bool:
+        if self._filled:
+            self._answer(self._inbox[: self._filled])
+        return True  # socat and nc close their writing half and go on reading
+
+    def get_buffer(self, sizehint: int) -> memoryview:
+        return memoryview(self._inbox)[self._filled :]
+
+    def buffer_updated(self, nbytes: int) -> None:
+        *lines, rest = self._inbox[: self._filled + nbytes].split(b"\n")
+        self._inbox[: len(rest)], self._filled = rest, len(rest)
+        for line in lines:
+            self._answer(line)
+        if self._filled == MAX_REQUEST_BYTES:
+            self.refuse(f"a request is one line of at most {MAX_REQUEST_BYTES} bytes")
+
+    def pause_writing(self) -> None:
+        self._full = True
+        self.transport.pause_reading()
+
+    def resume_writing(self) -> None:
+        self._full = False
+        self.transport.resume_reading()
+        self._catch_up()
+
+    def wants(self, frame: Frame) -> bool:
+        """Whether this frame is due. Asking counts it as sent."""
+        if not (self._watch.frames and self._watch.max_hz):
+            return self._watch.frames
+        due_us, period_us = self._frame_due_us.get(frame.camera, -float("inf")), 1e6 / self._watch.max_hz
+        if frame.capture_us < due_us:
+            return False
+        # Counting from when it was due keeps the rate true when it does not divide the camera's.
+        self._frame_due_us[frame.camera] = (
+            due_us if frame.capture_us < due_us + period_us else frame.capture_us
+        ) + period_us
+        return True
+
+    def send(self, line: bytes) -> None:
+        if self._full:
+            self._skipped = True
+        elif not self.transport.is_closing():
+            self.transport.write(line)
+
+    def tell(self, message: Message) -> None:
+        """Send a message meant for this subscriber alone."""
+        self.send(encode(msgspec.structs.replace(message, seq=self._state.seq, t_us=now_us())))
+
+    def refuse(self, reason: str) -> None:
+        self.tell(Error(reason))
+        self.dismiss(reason)
+
+    def dismiss(self, reason: str) -> None:
+        """Close once the queue has drained."""
+        self._full = False
+        self._catch_up()
+        self.tell(Bye(reason))
+        self.transport.close()
+
+    def _catch_up(self) -> None:
+        if self._skipped:
+            self._skipped = False
+            self.tell(self._state.snapshot())
+
+    def _answer(self, line: bytearray) -> None:
+        if not line.strip():
+            return
+        try:
+            self._watch = msgspec.json.decode(line, type=Watch)
+            self._frame_due_us.clear()
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            self.tell(Error(f'bad request ({error}); send a line like {{"type":"watch","frames":true}}'))

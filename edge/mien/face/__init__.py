@@ -1,0 +1,1 @@
+"""Finding, measuring, aligning and following faces."""

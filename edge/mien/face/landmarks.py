@@ -1,0 +1,63 @@
+"""The face mesh: 468 points in 3-D, and whether a face is there at all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from mien.arrays import Array
+from mien.face import models
+from mien.face.crop import Square, rgb_batch
+from mien.face.detect import MESH_MARGIN
+from mien.face.pose import Head
+from mien.runtime.contract import Graphs, Runtime
+
+SIZE = 192
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    points: Array  # (468, 3) image pixels; z grows away from the camera
+    head: Head
+    box: Box  # xmin, ymin, xmax, ymax in pixels; may reach outside the image
+
+    @classmethod
+    def of(cls, points: Array) -> "Landmarks":
+        xs, ys = points[:, 0], points[:, 1]
+        return cls(points, Head.fit(points), (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())))
+
+    @property
+    def size(self) -> float:
+        """The longer side of the box, in pixels."""
+        return max(self.box[2] - self.box[0], self.box[3] - self.box[1])
+
+    @cached_property
+    def region(self) -> Square:
+        """Where the mesh should look for this face next."""
+        left, top, right, bottom = self.box
+        return Square((left + right) / 2, (top + bottom) / 2, self.size * MESH_MARGIN, self.head.roll_rad)
+
+
+class Mesh:
+    def __init__(self, runtime: Runtime) -> None:
+        self._network = runtime.load(Graphs(models.path("mesh")))
+
+    def measure(self, image: Array, regions: Sequence[Square]) -> list[Landmarks | None]:
+        """The face in each region of a BGR image, or None where the network sees none."""
+        if not regions:
+            return []
+        points, presence = self._network.submit(rgb_batch([r.cut(image, SIZE) for r in regions])).result()
+        return [
+            _place(local, region) if logit > 0 else None
+            for region, local, logit in zip(regions, points.reshape(-1, 468, 3), presence.flat, strict=True)
+        ]
+
+    def settle(self, image: Array, regions: Sequence[Square]) -> list[Landmarks]:
+        """The faces in rough regions, measured a second time from where the first look put them."""
+        rough = [face.region for face in self.measure(image, regions) if face]
+        return [face for face in self.measure(image, rough) if face]
+
+
+def _place(local: Array, region: Square) -> Landmarks:
+    (cos, _, x), (sin, _, y) = region.to_image(SIZE).tolist()
+    return Landmarks.of(local @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, region.side / SIZE]] + [x, y, 0])

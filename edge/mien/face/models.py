@@ -1,0 +1,40 @@
+"""Where the converted face models live on this machine."""
+
+import subprocess
+from pathlib import Path
+
+import msgspec
+
+from mien.children import module_command
+from mien.errors import MienError
+from mien.files import cache_folder, sha256
+
+NAMES = ("near", "far", "mesh")
+HASHES = "hashes.json"
+
+
+def folder() -> Path:
+    """The number in the name rises whenever the conversion changes, so that upgrades convert afresh."""
+    return cache_folder() / "face-models-1"
+
+
+def path(name: str) -> Path:
+    return folder() / f"{name}.onnx"
+
+
+def intact() -> bool:
+    try:
+        hashes = msgspec.json.decode((folder() / HASHES).read_bytes(), type=dict[str, str])
+        return all(sha256(path(name)) == hashes.get(name) for name in NAMES)
+    except (OSError, msgspec.DecodeError):
+        return False
+
+
+def ensure() -> None:
+    """Run `mien prepare` if needed: as a child, which keeps the converter's memory out of this process."""
+    if intact():
+        return
+    child = subprocess.run(module_command("mien", "prepare"), capture_output=True, text=True)
+    if child.returncode:
+        lines = child.stderr.splitlines() or ["`mien prepare` was killed; run it again"]
+        raise MienError(lines[-1].removeprefix("mien: "))

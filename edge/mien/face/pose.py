@@ -1,0 +1,69 @@
+"""Where a head is and which way it points, from the landmarks that expressions do not move."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mien.arrays import Array
+
+# Head space: x to the image's right, y down, z away from the camera. The outer eye corners are one unit
+# apart, with the origin between them. These are the mean positions over the London set's training people.
+_MIDLINE = {
+    10: (-0.611, -0.165),
+    168: (-0.065, -0.243),
+    6: (0.013, -0.296),
+    197: (0.088, -0.355),
+    195: (0.159, -0.419),
+    4: (0.33, -0.517),
+}
+_PAIRS = {
+    (33, 263): (0.5, 0.0, 0.0),
+    (133, 362): (0.195, 0.012, -0.06),
+    (54, 284): (0.659, -0.377, 0.181),
+    (127, 356): (0.768, 0.085, 0.554),
+    (234, 454): (0.759, 0.25, 0.595),
+}
+_RIGID = {
+    **{point: (0.0, y, z) for point, (y, z) in _MIDLINE.items()},
+    **{left: (-x, y, z) for (left, _), (x, y, z) in _PAIRS.items()},
+    **{right: position for (_, right), position in _PAIRS.items()},
+}
+_INDICES = np.array(list(_RIGID))
+_CENTRE = np.mean(list(_RIGID.values()), axis=0)
+_TEMPLATE = np.array(list(_RIGID.values())) - _CENTRE
+_SPREAD = float((_TEMPLATE**2).sum())
+
+
+@dataclass(frozen=True)
+class Head:
+    """The similarity from head space to the image: pixel = origin + scale * rotation @ point."""
+
+    rotation: Array
+    scale: float
+    origin: Array
+
+    @classmethod
+    def fit(cls, points: Array) -> "Head":
+        """Least squares over (468, 3) landmarks. Being 3-D, its scale holds as the head turns."""
+        rigid = points[_INDICES]
+        left, strengths, right = np.linalg.svd(rigid.T @ _TEMPLATE)
+        rotation = left @ right
+        scale = float(strengths.sum()) / _SPREAD
+        return cls(rotation, scale, rigid.sum(axis=0) / len(rigid) - scale * (rotation @ _CENTRE))
+
+    def to_head(self, points: Array) -> Array:
+        local: Array = (points - self.origin) @ (self.rotation / self.scale)
+        return local
+
+    @property
+    def roll_rad(self) -> float:
+        return math.atan2(self.rotation[1, 0], self.rotation[0, 0])
+
+    @cached_property
+    def pose(self) -> tuple[float, float, float]:
+        """Degrees of yaw (+ towards the image's right), pitch (+ up) and roll (+ clockwise on screen)."""
+        x, y, z = self.rotation[2].tolist()
+        yaw, pitch = math.atan2(x, math.hypot(y, z)), math.atan2(-y, z)
+        return math.degrees(yaw), math.degrees(pitch), math.degrees(self.roll_rad)

@@ -1,0 +1,19 @@
+"""What every optical-flow engine offers."""
+
+from typing import Protocol
+
+from mien.arrays import Array
+from mien.runtime.contract import Pending
+
+
+class FlowEngine(Protocol):
+    name: str
+
+    def submit(self, references: Array, images: Array) -> Pending[Array]:
+        """Start on pairs of grey uint8 images, each (n >= 1, size, size).
+
+        The result is float32 (n, size, size, 2): how many pixels each point of the reference moved to reach
+        the image, rightwards and then downwards.
+        """
+
+    def close(self) -> None: ...

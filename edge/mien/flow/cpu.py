@@ -1,0 +1,25 @@
+"""Dense flow on the CPU: OpenCV's dense inverse search."""
+
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.runtime.contract import Finished
+
+
+class CpuFlow:
+    name = "cpu"
+
+    def __init__(self, patch_stride: int = 4, refinements: int = 2) -> None:
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+        self._search.setFinestScale(0)  # the presets stop at quarter resolution, where lips vanish
+        self._search.setPatchStride(patch_stride)
+        self._search.setVariationalRefinementIterations(refinements)
+
+    def submit(self, references: Array, images: Array) -> Finished[Array]:
+        # An output array passed in would be taken as a first guess.
+        pairs = zip(references, images, strict=True)
+        return Finished(np.array([self._search.calc(a, b, None) for a, b in pairs]))  # type: ignore[call-overload]
+
+    def close(self) -> None:
+        """Holds only memory."""

@@ -1,0 +1,1 @@
+"""Bundles, and the arithmetic that turns a face into class probabilities."""

@@ -1,0 +1,46 @@
+"""Opening a bundle: a folder of plain data, verified before use."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from mien.errors import MienError
+from mien.files import sha256
+from mien.model.manifest import FORMAT, Manifest
+
+MANIFEST = "manifest.json"
+DEFAULT = Path(__file__).with_name("default")
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+    hash: str  # of the manifest, which holds every other file's
+
+
+def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
+    folder = DEFAULT if path is None else Path(path)
+    remedy = "reinstall mien" if path is None else "copy or export it again"
+    try:
+        if not (folder / MANIFEST).is_file():
+            raise MienError(f"{folder} is not a bundle (no {MANIFEST}); name a folder that `mien export` wrote")
+        text = (folder / MANIFEST).read_bytes()
+        version = msgspec.json.decode(text, type=_Version).format
+        if version != FORMAT:
+            raise MienError(f"the bundle {folder} has format {version} and this mien reads {FORMAT}; upgrade mien")
+        manifest = msgspec.json.decode(text, type=Manifest)
+        for name, digest in manifest.files.items():
+            if sha256(folder / name) != digest:
+                raise MienError(f"the bundle {folder} is damaged ({name} does not match its hash); {remedy}")
+        return Bundle(folder, manifest, sha256(folder / MANIFEST))
+    except OSError as error:
+        raise MienError(f"the bundle {folder} is damaged ({error.filename}: {error.strerror}); {remedy}") from error
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise MienError(f"the bundle {folder} is damaged ({MANIFEST}: {error}); {remedy}") from error

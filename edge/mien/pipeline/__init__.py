@@ -1,0 +1,1 @@
+"""The only path from a frame to a result."""

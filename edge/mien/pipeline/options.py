@@ -1,0 +1,18 @@
+"""The choices that every user of the pipeline shares."""
+
+import os
+from dataclasses import dataclass
+
+from mien.errors import MienError
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str | os.PathLike[str] | None = None
+    runtime: str = "auto"
+    flow: str = "auto"
+    threads: int | None = None  # None: one for inference, and OpenCV's and BLAS's pools left as they are
+
+    def __post_init__(self) -> None:
+        if self.threads is not None and self.threads < 1:
+            raise MienError(f"threads is {self.threads}; use 1 or more")

@@ -1,0 +1,79 @@
+"""The pipeline as a library, for programs that have their own frames."""
+
+import math
+import os
+
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.capture.images import check_size
+from mien.errors import MienError
+from mien.events.protocol import Face
+from mien.events.state import State
+from mien.pipeline import report
+from mien.pipeline.options import Options
+from mien.pipeline.pipeline import Pipeline
+from mien.pipeline.stream import Result, Stream
+
+
+class Recognizer:
+    """Reads expressions from one video and from any number of stills. Use it from one thread.
+
+    Images are uint8 arrays as OpenCV reads them: BGR, BGRA or grey. None is kept or changed.
+    Giving `threads` also sizes OpenCV's and BLAS's pools, which the whole process shares.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | None = None,
+        *,
+        runtime: str = "auto",
+        flow: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        self._pipeline = Pipeline(Options(model, runtime, flow, threads))
+        self._pipeline.load()
+        self._stream = Stream(self._pipeline, "cam0")
+        self._state = State()
+        self._last_s = -math.inf
+        self.labels = tuple(self._pipeline.labels)
+
+    def process(self, frame_bgr: Array, t_s: float) -> Result:
+        """Take the video's next frame, captured `t_s` seconds after any fixed moment."""
+        image, t_s = _as_bgr(frame_bgr), float(t_s)
+        if not math.isfinite(t_s) or t_s < self._last_s:
+            raise MienError(
+                f"t_s went from {self._last_s} to {t_s}; pass times that rise, and use a new Recognizer for a new video"
+            )
+        self._last_s = t_s
+        result = self._stream.process(image, t_s)
+        for event in result.events:
+            self._state.apply(event)
+            event.t_us = report.microseconds(t_s)
+        return result
+
+    def classify(self, image_bgr: Array, neutral: Array | None = None) -> list[Face]:
+        """The faces of a still, largest first. `neutral` shows the largest one's person at rest."""
+        rest = None if neutral is None else self._pipeline.resting(_as_bgr(neutral))
+        return self._pipeline.classify(_as_bgr(image_bgr), rest)
+
+    def close(self) -> None:
+        self._pipeline.close()
+
+    def __enter__(self) -> "Recognizer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _as_bgr(image: object) -> Array:
+    if not isinstance(image, np.ndarray):
+        raise MienError(f"the image is a {type(image).__name__}; pass a NumPy array, and check that it was read")
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)) or not image.size:
+        raise MienError(f"the image is {image.dtype} {image.shape}; pass uint8 (height, width, 3) in BGR order")
+    check_size(image, "the image")
+    if image.shape[2:] == (3,):
+        return np.ascontiguousarray(image)
+    return cv2.cvtColor(image, cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR)

@@ -1,0 +1,50 @@
+"""What every inference back end offers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Protocol, TypeVar
+
+from mien.arrays import Array
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Pending(Protocol[T_co]):
+    """Submitted work. The submitted arrays must stay unchanged until `result` returns."""
+
+    def result(self) -> T_co:
+        """Wait for the work, and return arrays that the caller owns."""
+
+
+@dataclass(frozen=True)
+class Finished(Generic[T_co]):
+    """The handle of a CPU back end, which has nothing to overlap with and so works inside `submit`."""
+
+    value: T_co
+
+    def result(self) -> T_co:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Graphs:
+    """One network as ONNX files. Each runtime takes the form that suits it."""
+
+    fp32: Path
+    int8_cpu: Path | None = None
+    int8_tensorrt: Path | None = None
+
+
+class Network(Protocol):
+    def submit(self, batch: Array) -> Pending[list[Array]]:
+        """Start on a float32 batch (n >= 1, channels, height, width). Outputs come in the graph's order."""
+
+
+class Runtime(Protocol):
+    """Loads networks. One thread owns a runtime and all that it loaded."""
+
+    name: str
+
+    def load(self, graphs: Graphs) -> Network: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,39 @@
+"""Inference on the CPU, through ONNX Runtime."""
+
+import onnxruntime
+
+from mien.arrays import Array
+from mien.errors import MienError
+from mien.runtime.contract import Finished, Graphs
+
+
+class OnnxNetwork:
+    def __init__(self, session: onnxruntime.InferenceSession) -> None:
+        self._session = session
+        self._input = session.get_inputs()[0].name
+        self._outputs = [output.name for output in session.get_outputs()]
+
+    def submit(self, batch: Array) -> Finished[list[Array]]:
+        return Finished(self._session.run(self._outputs, {self._input: batch}))
+
+
+class OnnxRuntime:
+    name = "onnxruntime"
+
+    def __init__(self, threads: int = 1) -> None:
+        self._options = onnxruntime.SessionOptions()
+        self._options.intra_op_num_threads = threads
+        self._options.log_severity_level = 4  # failures arrive as exceptions
+        # Idle workers would otherwise spin between frames, on cores that the robot needs.
+        self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
+    def load(self, graphs: Graphs) -> OnnxNetwork:
+        path = graphs.int8_cpu or graphs.fp32
+        try:
+            session = onnxruntime.InferenceSession(path, self._options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no narrower base class
+            raise MienError(f"ONNX Runtime cannot load {path} ({error}); export the model again") from error
+        return OnnxNetwork(session)
+
+    def close(self) -> None:
+        """Sessions hold only memory, which goes with their networks."""

@@ -1,0 +1,1 @@
+"""The daemon: cameras, their supervision, and health."""
