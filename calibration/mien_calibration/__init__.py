@@ -1,0 +1,1 @@
+"""Measurements on validation data that a bundle keeps: ranges, temperatures, weights, thresholds."""

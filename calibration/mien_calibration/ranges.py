@@ -1,0 +1,30 @@
+"""The range of every activation in a network, from which both INT8 forms take their scales."""
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from mien.arrays import Array
+
+PERCENTILE = 99.99  # the true extremes are outliers, and would waste most of the 256 levels
+BATCH = 64
+
+Ranges = dict[str, tuple[float, float]]
+
+
+def measure(model: onnx.ModelProto, inputs: Array) -> Ranges:
+    """Lowest and highest values over float32 `inputs`, by tensor name. Each range includes zero."""
+    tapped = onnx.ModelProto()
+    tapped.CopyFrom(model)
+    final = {output.name for output in model.graph.output}
+    names = [name for node in model.graph.node for name in node.output]
+    tapped.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in final)
+    session = onnxruntime.InferenceSession(tapped.SerializeToString(), providers=["CPUExecutionProvider"])
+    source = model.graph.input[0].name
+    bounds: dict[str, list[Array]] = {name: [] for name in [source, *names]}
+    for start in range(0, len(inputs), BATCH):
+        batch = inputs[start : start + BATCH]
+        for name, values in zip(bounds, [batch, *session.run(names, {source: batch})], strict=True):
+            bounds[name].append(np.percentile(values, [100 - PERCENTILE, PERCENTILE]))
+    means = {name: np.mean(pairs, axis=0) for name, pairs in bounds.items()}
+    return {name: (min(float(low), 0.0), max(float(high), 0.0)) for name, (low, high) in means.items()}
