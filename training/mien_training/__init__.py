@@ -1,0 +1,1 @@
+"""Datasets, synthesis, training and evaluation."""

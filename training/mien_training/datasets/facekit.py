@@ -1,0 +1,41 @@
+"""ICT-FaceKit: a 3-D head and its expression shapes."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mien.arrays import Array
+
+CREDIT = "ICT-FaceKit (USC Institute for Creative Technologies), MIT licence."
+FOLDER = "FaceXModel"
+FACE_VERTICES = 6706  # the rest are the skull, teeth and eyeballs
+
+
+@dataclass(frozen=True)
+class FaceKit:
+    """Centimetres, in the image's axes: x right, y down, z away."""
+
+    vertices: Array  # (n, 3) at rest
+    shapes: dict[str, Array]  # (n, 3) offsets at full strength
+    landmarks: Array  # the vertices of the 68 points
+
+
+def matches(root: Path) -> bool:
+    return (root / FOLDER / "generic_neutral_mesh.obj").is_file()
+
+
+def load(root: Path) -> FaceKit:
+    folder = root / FOLDER
+    index = json.loads((folder / "vertex_indices.json").read_bytes())
+    rest = _vertices(folder / "generic_neutral_mesh.obj")
+    names = [*index["expressions"], "cheekRaiser_L", "cheekRaiser_R"]
+    shapes = {name: _vertices(folder / f"{name}.obj") - rest for name in names}
+    return FaceKit(rest, shapes, np.array(index["idx_to_landmark_verts"]))
+
+
+def _vertices(path: Path) -> Array:
+    with path.open() as file:
+        lines = (line for line in file if line.startswith("v "))
+        return np.loadtxt(lines, usecols=(1, 2, 3), max_rows=FACE_VERTICES) * (1, -1, -1)

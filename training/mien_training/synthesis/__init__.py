@@ -1,0 +1,1 @@
+"""Expressions rendered onto resting portraits."""
