@@ -1,6 +1,8 @@
 """Live sources: what the user's name for one means, and how it is read."""
 
+import fcntl
 import os
+import struct
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +16,9 @@ from mien.capture.frame import Frame
 from mien.errors import MienError
 
 MAX_PIXELS = 4096 * 4096
-V4L2_MAJOR = 81
+VIDIOC_QUERYCAP = 0x80685600
+DEVICE_CAPS = struct.Struct("88xI12x")  # struct v4l2_capability, of which we read one field
+CAPTURES_VIDEO = 0x1001  # in one plane or several
 
 
 def check_live_size(frame: Frame, name: str) -> None:
@@ -51,12 +55,19 @@ class V4l2Source(msgspec.Struct, frozen=True, tag="v4l2"):
     path: str
 
     def check(self) -> None:
-        if not Path(self.path).exists():
-            raise MienError(f"there is no camera at {self.path}; plug one in, or name another source or a video file")
-        if not os.access(self.path, os.R_OK | os.W_OK):
-            raise MienError(f"no permission to use {self.path}; add this user to the video group and log in again")
-        if not Path(self.path).is_char_device() or os.major(Path(self.path).stat().st_rdev) != V4L2_MAJOR:
-            raise MienError(f"{self.path} is not a V4L2 camera; name a device such as /dev/video0")
+        try:
+            with open(
+                self.path, "r+b", buffering=0, opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)
+            ) as device:
+                (abilities,) = DEVICE_CAPS.unpack(fcntl.ioctl(device, VIDIOC_QUERYCAP, bytes(DEVICE_CAPS.size)))
+        except FileNotFoundError as error:
+            raise MienError(f"there is no camera at {self.path}; plug one in, or name another or a file") from error
+        except PermissionError as error:
+            raise MienError(f"no permission to use {self.path}; add this user to the video group") from error
+        except OSError as error:
+            raise MienError(f"{self.path} is not a camera ({error.strerror}); name one such as /dev/video0") from error
+        if not abilities & CAPTURES_VIDEO:  # USB cameras add a second node that carries only metadata
+            raise MienError(f"{self.path} does not capture video; try the camera's other /dev/video node")
 
     def frames(self) -> Iterator[Frame]:
         self.check()

@@ -1,5 +1,7 @@
 """Whether a live face can be read at all, and whether it shows anything."""
 
+import cv2
+
 from mien.arrays import Array
 from mien.events.protocol import Reason
 from mien.model.features import Sight
@@ -14,7 +16,7 @@ def obstacle(sight: Sight) -> Reason | None:
     yaw, pitch, _ = sight.landmarks.head.pose
     if sight.landmarks.size < MIN_SIZE_PX:
         return "small"
-    if any(view.sum() < MIN_BRIGHTNESS * view.size for view in sight.views.values()):
+    if any(cv2.mean(view)[0] < MIN_BRIGHTNESS for view in sight.views.values()):
         return "dark"
     if abs(yaw) > MAX_YAW_DEG or abs(pitch) > MAX_PITCH_DEG:
         return "turned"

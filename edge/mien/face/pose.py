@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from mien.arrays import Array
@@ -48,7 +49,7 @@ class Head:
     def fit(cls, points: Array) -> "Head":
         """Least squares over (468, 3) landmarks. Being 3-D, its scale holds as the head turns."""
         rigid = points[_INDICES]
-        left, strengths, right = np.linalg.svd(rigid.T @ _TEMPLATE)
+        strengths, left, right = cv2.SVDecomp(rigid.T @ _TEMPLATE)  # far less overhead than NumPy's
         rotation = left @ right
         scale = float(strengths.sum()) / _SPREAD
         return cls(rotation, scale, rigid.sum(axis=0) / len(rigid) - scale * (rotation @ _CENTRE))

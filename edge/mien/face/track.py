@@ -13,7 +13,7 @@ from mien.face.detect import Scan, plan_scans
 from mien.face.find import MAX_FACES, Finder, is_new, separation
 from mien.face.landmarks import Landmarks
 
-SWEEP_S = 0.4  # every part of the frame is scanned this often
+HUNT_S, SWEEP_S = 0.4, 1.0  # how often the whole frame is scanned with no face or a hidden one, and otherwise
 CONFIRM_S = 0.09
 GRACE_S = 0.7  # how long a hidden face keeps its number
 REJOIN = 0.6  # of a region's side: how far from where it vanished a face may come back
@@ -72,7 +72,8 @@ class Tracker:
 
     def _due_scans(self, t_s: float) -> list[Scan]:
         due: list[Scan] = []
-        step_s = SWEEP_S / len(self._scans)
+        content = self._tracks and all(track.visible for track in self._tracks)
+        step_s = (SWEEP_S if content else HUNT_S) / len(self._scans)
         while t_s >= self._scan_due_s and len(due) < len(self._scans):
             due.append(self._scans[self._next_scan])
             self._next_scan = (self._next_scan + 1) % len(self._scans)

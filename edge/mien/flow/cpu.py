@@ -10,10 +10,11 @@ from mien.runtime.contract import Finished
 class CpuFlow:
     name = "cpu"
 
-    def __init__(self, patch_stride: int = 4, refinements: int = 2) -> None:
+    def __init__(self, patch_stride: int = 5, refinements: int = 1) -> None:
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0)  # the presets stop at quarter resolution, where lips vanish
         self._search.setPatchStride(patch_stride)
+        self._search.setGradientDescentIterations(8)
         self._search.setVariationalRefinementIterations(refinements)
 
     def submit(self, references: Array, images: Array) -> Finished[Array]:

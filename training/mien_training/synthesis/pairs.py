@@ -31,7 +31,7 @@ def examples(
 ) -> dict[Feature, Examples]:
     """About `count` pairs a person, spread evenly over the labels."""
     # A network that has seen one engine's flow does worse on another's.
-    engines = [CpuFlow(), CpuFlow(), CpuFlow(patch_stride=3, refinements=5), CpuFlow(refinements=0)]
+    engines = [CpuFlow(), CpuFlow(), CpuFlow(patch_stride=3, refinements=5), CpuFlow(patch_stride=4, refinements=0)]
     views = views_of(features)
     inputs: dict[Feature, list[Array]] = {feature: [] for feature in features}
     labels, subjects = [], []

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint benchmark
+
+demo: $(VENV)/.run
+	$(BIN)/mien demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.run .venv-fer/.ready
+	$(BIN)/python benchmarks/frame_time.py .venv-fer/bin/python $(CLIPS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.run
+
+.venv-fer/.ready: benchmarks/fer-requirements.txt
+	$(PYTHON) -m venv .venv-fer
+	.venv-fer/bin/pip install --quiet --requirement $<
+	.venv-fer/bin/pip install --quiet --no-deps fer==25.10.3
+	touch $@

@@ -1,0 +1,22 @@
+from support import analyze, of_type
+
+
+def test_a_subscriber_sees_one_face_and_then_her_laugh(daemon, data):
+    _, events = daemon(data / "clips/pexels-wolfgang-langer.mp4", frames=True, max_hz=5)
+    messages = list(events)
+    assert {face.face for frame in of_type(messages, "frame") for face in frame.faces} == {1}
+    start_us, last = of_type(messages, "frame")[0].capture_us, of_type(messages, "expression")[-1]
+    assert last.label == "happiness"
+    assert 8.5e6 < last.since_us - start_us < 11e6, "she starts to laugh between the ninth and eleventh seconds"
+
+
+def test_two_turning_heads_keep_their_numbers(data):
+    messages = analyze(data / "clips/intel/head-pose-face-detection-female-and-male.gif")
+    assert len(of_type(messages, "face_found")) == 2
+    frames = of_type(messages, "frame")[2:]
+    assert len({tuple(face["face"] for face in sorted(f["faces"], key=lambda face: face["box"])) for f in frames}) == 1
+
+
+def test_calm_talk_stays_neutral(data):
+    messages = analyze(data / "clips/cremad/1001_DFA_NEU_XX.flv")
+    assert [message["label"] for message in of_type(messages, "expression")] == ["neutral"]

@@ -1,0 +1,69 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import mien
+from mien.capture import recordings
+from mien.cli.demo import CLIP
+from mien.face import models
+from mien.model.bundle import DEFAULT
+from support import MIEN
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def face_models():
+    models.ensure()
+
+
+@pytest.fixture(scope="session")
+def clip():
+    return [frame.image for frame in recordings.frames(CLIP)]
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("MIEN_TEST_DATA"):
+        pytest.skip("MIEN_TEST_DATA does not name the folder of real clips and training data")
+    return Path(os.environ["MIEN_TEST_DATA"]).resolve(strict=True)
+
+
+@pytest.fixture
+def recognizer():
+    with mien.Recognizer(threads=1) as recognizer:
+        yield recognizer
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    """A copy of the default bundle, to damage."""
+    return Path(shutil.copytree(DEFAULT, tmp_path / "bundle"))
+
+
+@pytest.fixture
+def socket_path():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own paths can pass the limit of 107 bytes
+        yield Path(folder) / "events.sock"
+
+
+@pytest.fixture
+def daemon(socket_path):
+    """Starts `mien run`, and returns the process and a subscription to it."""
+    processes = []
+
+    def start(*arguments, env=None, **watch):
+        command = [*MIEN, "run", "--socket", socket_path, *arguments]
+        processes.append(subprocess.Popen(command, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True))
+        return processes[-1], iter(mien.subscribe(socket_path, wait_s=30, **watch))
+
+    yield start
+    for process in processes:
+        process.kill()
+        assert "Traceback" not in process.communicate()[1]

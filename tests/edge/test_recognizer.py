@@ -1,0 +1,134 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import mien
+from support import RESTING, SMILING, STORY, SURPRISED, scene
+
+
+def play(recognizer, frames, fps=30):
+    results = [recognizer.process(frame, index / fps) for index, frame in enumerate(frames)]
+    return results, [event for result in results for event in result.events]
+
+
+def presence(events):
+    return [(event.type, event.face) for event in events if event.type != "expression"]
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_the_clip_tells_its_story_at_any_frame_rate(recognizer, clip, step):
+    results, (found, *changes) = play(recognizer, clip[::step], 30 / step)
+    assert (found.type, found.face) == ("face_found", 1)
+    assert [change.label for change in changes] == STORY
+    assert [change.previous for change in changes] == [None, *STORY[:-1]]
+    assert [change.seq for change in changes] == [2, 3, 4, 5, 6]
+    assert 1.3e6 < changes[1].since_us < changes[1].capture_us < 2.0e6
+    assert set(results[-1].readings[1].branches) == {"appearance", "flow", "displacement"}
+
+
+def test_two_moving_faces_keep_their_numbers_and_their_own_labels(recognizer, clip):
+    frames = [
+        scene((clip[RESTING], 140 + i, 130 + 3 * i, 240), (clip[i], 500 - i // 2, 340 - 3 * i, 220)) for i in range(70)
+    ]
+    results, events = play(recognizer, frames)
+    assert presence(events) == [("face_found", 1), ("face_found", 2)]
+    assert len({(face.face, face.box[0] < 0.45) for result in results for face in result.faces}) == 2
+    assert [face.label for face in sorted(results[-1].faces, key=lambda face: face.box)] == ["neutral", "happiness"]
+
+
+def test_a_newcomer_is_found_while_another_face_is_followed(recognizer, clip):
+    first, second = (clip[RESTING], 160, 240, 240), (clip[RESTING], 480, 240, 240)
+    results, events = play(recognizer, [scene(first)] * 20 + [scene(first, second)] * 36)
+    assert presence(events) == [("face_found", 1), ("face_found", 2)]
+    assert [face.face for face in results[-1].faces] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("hidden_frames", "expected"),
+    [(9, [("face_found", 1)]), (30, [("face_found", 1), ("face_lost", 1), ("face_found", 2)])],
+)
+def test_a_number_survives_a_short_absence_and_is_never_reused(recognizer, clip, hidden_frames, expected):
+    _, events = play(recognizer, clip[:15] + [scene()] * hidden_frames + clip[15:35])
+    assert presence(events) == expected
+
+
+def test_a_face_in_one_frame_only_is_not_reported(recognizer, clip):
+    assert play(recognizer, [clip[0]] + [scene()] * 30)[1] == []
+
+
+def test_a_new_frame_size_ends_the_tracks(recognizer, clip):
+    _, events = play(recognizer, clip[:10] + [cv2.resize(frame, (320, 240)) for frame in clip[10:20]])
+    assert presence(events) == [("face_found", 1), ("face_lost", 1), ("face_found", 2)]
+
+
+def test_a_face_that_arrives_smiling_is_happy_and_gets_no_reference(recognizer, clip):
+    results, events = play(recognizer, [clip[SMILING]] * 40, fps=2)
+    assert [event.label for event in events[1:]] == ["happiness"]
+    assert set(results[-1].readings[1].branches) == {"appearance"}
+
+
+def test_a_dark_face_has_no_label(recognizer, clip):
+    _, events = play(recognizer, clip[:15] + [frame // 11 for frame in clip[15:38]])
+    assert (events[-1].label, events[-1].previous, events[-1].reason) == (None, "neutral", "dark")
+
+
+@pytest.mark.parametrize(("index", "label"), [(RESTING, "neutral"), (SMILING, "happiness"), (SURPRISED, "surprise")])
+def test_classifies_a_still_against_a_resting_one(recognizer, clip, index, label):
+    (face,) = recognizer.classify(clip[index], neutral=clip[0])
+    assert face.label == label == max(face.scores, key=face.scores.get)
+    assert sum(face.scores.values()) == pytest.approx(1, abs=1e-3)
+    assert 0 < face.box[0] < 0.5 < face.box[2] < 1
+
+
+def test_stills_come_largest_first_and_only_the_largest_uses_the_reference(recognizer, clip):
+    image = scene((clip[RESTING], 120, 240, 200), (clip[SMILING], 440, 240, 340))
+    alone, referred = recognizer.classify(image), recognizer.classify(image, neutral=clip[0])
+    assert [face.label for face in alone] == ["happiness", "neutral"]
+    assert alone[0].scores != referred[0].scores
+    assert alone[1].scores == referred[1].scores
+
+
+@pytest.mark.parametrize("conversion", [cv2.COLOR_BGR2GRAY, cv2.COLOR_BGR2BGRA])
+def test_takes_grey_and_alpha(recognizer, clip, conversion):
+    assert recognizer.classify(cv2.cvtColor(clip[SMILING], conversion))[0].label == "happiness"
+
+
+@pytest.mark.parametrize(
+    ("image", "cause"),
+    [
+        (None, "NoneType"),
+        (np.zeros((8, 8, 3)), "float64"),
+        (np.zeros((3, 8, 8), np.uint8), r"\(3, 8, 8\)"),
+        (np.zeros((0, 8, 3), np.uint8), r"\(0, 8, 3\)"),
+        (np.zeros((1, 40000, 3), np.uint8), "40000x1"),
+    ],
+)
+def test_refuses_what_is_not_an_image(recognizer, image, cause):
+    with pytest.raises(mien.MienError, match=cause):
+        recognizer.process(image, 0)
+
+
+@pytest.mark.parametrize("t_s", [0.5, float("nan")])
+def test_refuses_time_that_does_not_advance(recognizer, t_s):
+    recognizer.process(scene(), 1)
+    with pytest.raises(mien.MienError, match="t_s"):
+        recognizer.process(scene(), t_s)
+
+
+def test_refuses_a_neutral_image_without_a_face(recognizer, clip):
+    with pytest.raises(mien.MienError, match="shows no face"):
+        recognizer.classify(clip[0], neutral=scene())
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [("mien.subscribe", {"numpy", "cv2", "msgspec"}), ("mien.Recognizer()", {"torch", "sklearn", "onnx", "scipy"})],
+)
+def test_imports_stay_light(code, unwanted):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"import mien, sys; {code}; print(*sys.modules)"], text=True
+    )
+    assert not unwanted & set(loaded.split())

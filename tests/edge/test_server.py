@@ -1,0 +1,185 @@
+import asyncio
+import json
+import random
+import shutil
+import socket
+import stat
+import subprocess
+import sys
+import threading
+import time
+from contextlib import ExitStack
+
+import pytest
+
+import mien
+from mien.events import client, protocol
+from mien.events.listener import listening
+from mien.events.server import MAX_SUBSCRIBERS, Server
+from support import of_type, until
+
+BOX = (0.1, 0.1, 0.2, 0.2)
+HELLO = protocol.Hello(protocol.Version(), "0", "run", ["neutral"], protocol.Model("m", "h"), "runtime", "flow")
+
+
+@pytest.fixture
+def server(socket_path):
+    with listening(socket_path) as listener:
+        server = Server(listener, HELLO, lambda: protocol.Heartbeat("ok", None, {}, []), [protocol.Camera("a", "up")])
+        yield server
+        server.close("stopped")
+
+
+@pytest.fixture
+def connect(server, socket_path):
+    """A bare socket and its messages, as a client in any language would have them."""
+    with ExitStack() as stack:
+
+        def connect():
+            connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+            connection.connect(str(socket_path))
+            connection.settimeout(10)
+            return connection, map(json.loads, stack.enter_context(connection.makefile("rb")))
+
+        yield connect
+
+
+def changes(seed, count):
+    """A random but legal history."""
+    chance, faces = random.Random(seed), {}
+    for step in range(count):
+        face = chance.choice([*faces, step]) if len(faces) < 6 else chance.choice(list(faces))
+        if face not in faces:
+            faces[face] = None
+            yield protocol.FaceFound(step, "a", face, BOX)
+        elif chance.random() < 0.2:
+            del faces[face]
+            yield protocol.FaceLost(step, "a", face, "gone")
+        else:
+            previous, faces[face] = faces[face], chance.choice([None, "neutral", "fear"])
+            yield protocol.Expression(step, "a", face, faces[face], previous, step, 0.5, {}, BOX, None)
+
+
+def replay(messages):
+    """The faces that a client believes in, checking that it missed no change."""
+    faces, seq = None, None
+    for message in messages[1:]:
+        kind = message["type"]
+        if kind == "snapshot":
+            faces, seq = {f["face"]: (f["label"], f["since_us"]) for f in message["faces"]}, message["seq"]
+        seq += kind in ("face_found", "expression", "face_lost", "camera")
+        assert message["seq"] == seq
+        if kind == "face_found":
+            faces[message["face"]] = (None, message["capture_us"])
+        elif kind == "expression":
+            assert faces[message["face"]][0] == message["previous"]
+            faces[message["face"]] = (message["label"], message["since_us"])
+        elif kind == "face_lost":
+            del faces[message["face"]]
+    return faces
+
+
+def test_a_silent_client_gets_hello_a_snapshot_and_heartbeats(connect, socket_path):
+    connection, messages = connect()
+    connection.shutdown(socket.SHUT_WR)
+    hello, snapshot, heartbeat = until(messages, "heartbeat")
+    assert (hello["type"], hello["protocol"]) == ("hello", {"major": 1, "minor": 0})
+    assert [camera["state"] for camera in snapshot["cameras"]] == ["up"]
+    assert heartbeat["t_us"] / 1e6 == pytest.approx(time.monotonic(), abs=5)
+    assert stat.S_IMODE(socket_path.stat().st_mode) == 0o660
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("count", "overflows"), [(40, False), (3000, True)])
+def test_a_snapshot_plus_changes_is_the_state_even_for_a_stalled_reader(server, connect, seed, count, overflows):
+    history = list(changes(seed, count))
+    joins = random.Random(seed).randrange(20)
+    server.publish(history[:joins])
+    _, messages = connect()
+    seen = until(messages, "snapshot")
+    server.publish(history[joins:])
+    truth = until(connect()[1], "snapshot")  # also shows that the stalled reader holds nobody up
+    assert truth[-1]["seq"] == count + 1
+    while seen[-1]["seq"] <= count:
+        seen.append(next(messages))
+    assert replay(seen) == replay(truth)
+    assert (len(of_type(seen, "snapshot")) > 1) == overflows
+    assert len(seen) < 300
+
+
+@pytest.mark.parametrize(("request_", "expected"), [({"frames": False}, 0), ({}, 30), ({"max_hz": 12}, 12)])
+def test_frames_come_only_on_request_and_at_the_rate_asked(server, connect, request_, expected):
+    connection, messages = connect()
+    connection.sendall(json.dumps({"type": "watch", "frames": True, "later": 1} | request_).encode() + b"\n?\n")
+    until(messages, "error")  # so the request before it has been read
+    frames = [protocol.Frame(index * 33_334, camera, []) for index in range(30) for camera in "ab"]
+    server.publish([*frames, protocol.Camera("a", "ended")])
+    assert len(of_type(until(messages, "camera"), "frame")) == 2 * expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    [b"junk", b"\xff\xfe", b"[]", b'{"frames":true}', b'{"type":"watch","frames":true,"max_hz":0}', b"[" * 3000],
+    ids=lambda line: repr(line[:20]),
+)
+def test_a_bad_request_gets_an_error_and_the_stream_goes_on(server, connect, line):
+    connection, messages = connect()
+    connection.sendall(line + b"\n")
+    assert "bad request" in until(messages, "error")[-1]["reason"]
+    server.publish([protocol.Camera("a", "down")])
+    until(messages, "camera", state="down")
+
+
+def test_an_endless_request_is_cut_off(connect):
+    connection, messages = connect()
+    connection.sendall(b"x" * 5000)
+    assert "4096 bytes" in until(messages, "bye")[-1]["reason"]
+
+
+def test_one_subscriber_too_many_is_told_so(connect, socket_path):
+    for _ in range(MAX_SUBSCRIBERS):
+        until(connect()[1], "snapshot")
+    with pytest.raises(client.DaemonError, match="already has 128"):
+        list(mien.subscribe(socket_path))
+
+
+def test_async_subscription(server, socket_path):
+    async def listen():
+        async for event in mien.subscribe(socket_path):
+            if event.type == "snapshot":
+                server.publish([protocol.FaceFound(5, "a", 7, BOX)])
+            elif event.type == "face_found":
+                return event
+        return None
+
+    event = asyncio.run(listen())
+    assert (event.face, event["box"]) == (7, list(BOX))
+
+
+def test_the_client_file_works_when_copied_alone(server, socket_path, tmp_path):
+    shutil.copy(client.__file__, tmp_path / "copied.py")
+    code = f"import copied; print(next(iter(copied.subscribe({str(socket_path)!r}))).model.name)"
+    assert subprocess.check_output([sys.executable, "-S", "-c", code], cwd=tmp_path, text=True) == "m\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (b'{"type":"hello","protocol":{"major":2}}\n', "protocol 2"),
+        (b"SSH-2.0\n", "does not speak"),
+        (b'{"type":"new in a later version"}\n{"type":"hea', "died"),
+        (None, "silent"),
+    ],
+)
+def test_the_client_names_a_peer_that_misbehaves(socket_path, monkeypatch, reply, cause):
+    monkeypatch.setattr(client, "SILENCE_S", 0.3 if reply is None else 10)
+
+    def answer():
+        with listener.accept()[0] as connection:
+            connection.sendall(reply)
+
+    with listening(socket_path) as listener:
+        if reply:
+            threading.Thread(target=answer).start()
+        with pytest.raises(client.DaemonError, match=cause):
+            list(mien.subscribe(socket_path))

@@ -1,0 +1,117 @@
+"""Export of a trained folder, built here from the default bundle's own FP32 network so that it needs no torch."""
+
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+import mien
+from mien.face.find import Finder
+from mien.model.bundle import DEFAULT, open_bundle
+from mien.model.features import look
+from mien.runtime import open_runtime
+from mien_export import cnn, trained
+from mien_export.output import write_json
+from support import SMILING, refusal, run_mien
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory, clip):
+    folder, manifest = tmp_path_factory.mktemp("trained"), open_bundle().manifest
+    branch, finder = manifest.branches["appearance"], Finder(open_runtime())
+    shutil.copy(DEFAULT / branch.classifier.fp32, folder / "net.onnx")
+    sights = [look(frame, finder.find(frame)[0], [branch.feature.view]) for frame in clip[:30] + clip[55:75]]
+    inputs = branch.feature.submit(sights, [], None).result()
+    labels = [manifest.labels.index(label) for label in ["neutral"] * 30 + ["happiness"] * 20]
+    np.savez(folder / "net.npz", calibration=inputs[::2], inputs=inputs, labels=labels)
+    branches = {"appearance": trained.TrainedBranch(branch.feature, "cnn", "net.onnx", "net.npz", branch.weights)}
+    write_json(folder / trained.INDEX, trained.Trained("small", manifest.labels, branches, manifest.gate, {}))
+    return folder
+
+
+@pytest.fixture
+def source(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "trained")
+
+
+@pytest.fixture(scope="module")
+def exported(original, tmp_path_factory):
+    target = tmp_path_factory.mktemp("out") / "bundle"
+    run = run_mien("export", original, "--out", target)
+    assert (run.returncode, run.stderr) == (0, "")
+    return target
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def graph_of(path):
+    graph = onnx.load(path).graph
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    return graph, constants, {node.output[0]: node for node in graph.node}
+
+
+def test_the_bundle_runs_and_records_its_parity(exported, clip):
+    assert mien.Recognizer(exported).classify(clip[SMILING])[0].label == "happiness"
+    parity = open_bundle(exported).manifest.parity["appearance"]
+    assert (parity["samples"], parity["int8_cpu_accuracy"], parity["int8_tensorrt_accuracy"]) == (50, 1, 1)
+
+
+def test_int8_logits_stay_close_to_fp32_but_are_really_quantised(exported, original):
+    inputs = np.load(original / "net.npz")["inputs"]
+    exact = cnn.logits(exported / "appearance.fp32.onnx", inputs)
+    for form in ("cpu", "tensorrt"):
+        assert (
+            1e-4 < abs(cnn.logits(exported / f"appearance.int8-{form}.onnx", inputs, fused=False) - exact).mean() < 0.1
+        )
+
+
+def test_both_forms_take_their_scales_from_one_calibration(exported):
+    def input_scales(form):
+        graph, constants, producers = graph_of(exported / f"appearance.int8-{form}.onnx")
+        return np.array([constants[producers[n.input[0]].input[1]] for n in graph.node if n.op_type == "Conv"][1:])
+
+    assert input_scales("cpu") * 255 == pytest.approx(input_scales("tensorrt") * 127, rel=0.01)
+
+
+@pytest.mark.parametrize("name", [None, "appearance", "flow"], ids=["fresh", "default appearance", "default flow"])
+def test_tensorrts_form_keeps_its_rules(exported, name):
+    path = DEFAULT / f"{name}.int8-tensorrt.onnx" if name else exported / "appearance.int8-tensorrt.onnx"
+    graph, constants, producers = graph_of(path)
+    assert {opset.domain: opset.version for opset in onnx.load(path).opset_import}[""] <= 17
+    for node in graph.node:
+        if node.op_type in ("QuantizeLinear", "DequantizeLinear"):
+            scale, zero = (constants[name] for name in node.input[1:])
+            assert zero.dtype == np.int8 and not zero.any() and (scale > 0).all()
+        elif node.op_type in ("Conv", "Gemm"):
+            data, weights = (producers[name] for name in node.input[:2])
+            assert data.op_type == weights.op_type == "DequantizeLinear"
+            bias = constants[node.input[2]]
+            assert bias.dtype == np.float32
+            assert (constants[data.input[1]].size, constants[weights.input[1]].size) == (1, bias.size)
+
+
+def test_a_network_that_strays_is_refused_and_the_old_bundle_kept(source, bundle):
+    samples = dict(np.load(source / "net.npz"))
+    np.savez(source / "net.npz", **samples | {"calibration": samples["calibration"] * 1e4})
+    assert "more than a point" in refusal("export", source, "--out", bundle)
+    assert contents(bundle) == contents(DEFAULT)
+    assert sorted(path.name for path in bundle.parent.iterdir()) == ["bundle", "trained"]
+
+
+def test_replaces_a_bundle_but_nothing_else(source, bundle):
+    (bundle / "notes.txt").write_text("mine")
+    assert "notes.txt" in refusal("export", source, "--out", bundle)
+    assert "would be lost" in refusal("export", source, "--out", source)
+    (bundle / "notes.txt").unlink()
+    assert run_mien("export", source, "--out", bundle).returncode == 0
+    assert open_bundle(bundle).manifest.name == "small"
+
+
+def test_a_damaged_or_wrong_source(source, tmp_path):
+    assert "mien train" in refusal("export", tmp_path, "--out", tmp_path / "out")
+    (source / "net.onnx").write_bytes(b"rot")
+    assert "cannot export appearance" in refusal("export", source, "--out", tmp_path / "out")

@@ -1,0 +1,84 @@
+/* A V4L2 camera behind /dev/zero, for LD_PRELOAD. It shows the 640x480 BGR frame in the file $FAKE_CAMERA at
+ * 30 fps, and acts as unplugged while that file is absent. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/videodev2.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { WIDTH = 640, HEIGHT = 480, BYTES = WIDTH * HEIGHT * 3, BUFFERS = 4, PAGE = 4096, EXPOSURE_US = 20000 };
+static int camera = -1, queued[BUFFERS], streaming;
+static unsigned sequence;
+static void *buffers[BUFFERS];
+
+static int fail(int code) {
+    errno = code;
+    return -1;
+}
+
+void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset) {
+    void *(*real)(void *, size_t, int, int, int, off_t) = dlsym(RTLD_NEXT, "mmap");
+    if (fd < 0 || fd != camera || length != BYTES) return real(address, length, protection, flags, fd, offset);
+    return buffers[offset / PAGE] = real(0, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
+void *mmap64(void *, size_t, int, int, int, off_t) __attribute__((alias("mmap")));
+
+static int dequeue(struct v4l2_buffer *buffer) {
+    unsigned index = sequence % BUFFERS;
+    if (!streaming || !queued[index]) return fail(EINVAL);
+    usleep(33333);
+    FILE *scene = fopen(getenv("FAKE_CAMERA"), "rb");
+    if (!scene) return fail(ENODEV);
+    buffer->bytesused = fread(buffers[index], 1, BYTES, scene);
+    fclose(scene);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    long long taken_us = now.tv_sec * 1000000LL + now.tv_nsec / 1000 - EXPOSURE_US;
+    buffer->timestamp = (struct timeval){taken_us / 1000000, taken_us % 1000000};
+    buffer->index = index, buffer->length = BYTES, buffer->sequence = sequence++, queued[index] = 0;
+    return 0;
+}
+
+int ioctl(int fd, unsigned long request, ...) {
+    va_list arguments;
+    va_start(arguments, request);
+    void *data = va_arg(arguments, void *);
+    va_end(arguments);
+    if (_IOC_TYPE(request) != 'V') return ((int (*)(int, unsigned long, void *))dlsym(RTLD_NEXT, "ioctl"))(fd, request, data);
+    if (access(getenv("FAKE_CAMERA"), R_OK)) return fail(ENODEV);
+    struct v4l2_buffer *buffer = data;
+    switch ((unsigned)request) {
+    case VIDIOC_QUERYCAP:
+        *(struct v4l2_capability *)data = (struct v4l2_capability){
+            .capabilities = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING | V4L2_CAP_DEVICE_CAPS,
+            .device_caps = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING};
+        return 0;
+    case VIDIOC_G_FMT:
+    case VIDIOC_S_FMT:
+        ((struct v4l2_format *)data)->fmt.pix =
+            (struct v4l2_pix_format){WIDTH, HEIGHT, V4L2_PIX_FMT_BGR24, V4L2_FIELD_NONE, WIDTH * 3, BYTES};
+        return 0;
+    case VIDIOC_REQBUFS:
+        camera = fd, ((struct v4l2_requestbuffers *)data)->count = BUFFERS;
+        return 0;
+    case VIDIOC_QUERYBUF:
+        buffer->length = BYTES, buffer->m.offset = buffer->index * PAGE;
+        return 0;
+    case VIDIOC_QBUF:
+        return queued[buffer->index]++ ? fail(EINVAL) : 0;
+    case VIDIOC_DQBUF:
+        return dequeue(buffer);
+    case VIDIOC_STREAMON:
+    case VIDIOC_STREAMOFF:
+        streaming = (unsigned)request == VIDIOC_STREAMON;
+        return 0;
+    default:
+        return fail(ENOTTY);
+    }
+}

@@ -1,0 +1,69 @@
+"""Running the command, and building scenes from the synthetic clip."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+ROOT = Path(__file__).parent.parent
+MIEN = [str(Path(sys.executable).with_name("mien"))]
+# Frames of the demo clip.
+RESTING, SMILING, SURPRISED = 10, 63, 144
+STORY = ["neutral", "happiness", "neutral", "surprise", "neutral"]
+
+
+def run_mien(*arguments, env=None, cwd=None):
+    command = [*MIEN, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, env=os.environ | (env or {}), cwd=cwd)
+
+
+def refusal(*arguments, **options):
+    """The one line with which the command fails."""
+    run = run_mien(*arguments, **options)
+    assert run.returncode == 1, run.stderr
+    (line,) = run.stderr.splitlines()
+    assert line.startswith("mien: ") and "; " in line, "a cause, then a remedy"
+    return line
+
+
+def analyze(*arguments):
+    run = run_mien("analyze", *arguments)
+    assert (run.returncode, run.stderr) == (0, "")
+    return [json.loads(line) for line in run.stdout.splitlines()]
+
+
+def of_type(messages, kind):
+    return [message for message in messages if message["type"] == kind]
+
+
+def until(events, kind, **fields):
+    """Everything up to and including the first matching message. Heartbeats bound the wait."""
+    seen = []
+    for event in events:
+        seen.append(event)
+        if event["type"] == kind and all(event[name] == value for name, value in fields.items()):
+            return seen
+        assert len(of_type(seen, "heartbeat")) < 30, f"no {kind} {fields}"
+    raise AssertionError(f"no {kind} {fields} in {seen}")
+
+
+def scene(*heads, size=(640, 480)):
+    """A grey frame with clip frames pasted in, each as (frame, centre x, centre y, side in pixels)."""
+    canvas = np.full((size[1], size[0], 3), 110, np.uint8)
+    for frame, x, y, side in heads:
+        left, top = round(x - side / 2), round(y - side / 2)
+        head = cv2.resize(frame[40:440, 120:520], (side, side), interpolation=cv2.INTER_AREA)
+        canvas[top : top + side, left : left + side] = head
+    return canvas
+
+
+def write_video(path, frames, fps=30):
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), fps, frames[0].shape[1::-1])
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    return path
