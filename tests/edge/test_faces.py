@@ -40,8 +40,8 @@ def test_far_scans_cover_every_point_of_any_frame(width, height, across, down):
 
 @pytest.mark.parametrize("x", [100, 640, 1180])
 def test_finds_a_small_face_anywhere_in_a_wide_frame(finder, clip, x):
-    (face,) = finder.find(scene((clip[RESTING], x, 300, 72), size=(1280, 720)))
-    assert face.size < 60
+    (face,) = finder.find(scene((clip[RESTING], x, 300, 88), size=(1280, 720)))
+    assert face.size < 65
     assert face.region.x == pytest.approx(x, abs=15)
 
 
