@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 
 from mien.capture import recordings
-from mien.cli.demo import CLIP
+from mien.clip import CLIP
 
 WIDTH, HEIGHT, MAX_FRAMES, ROUNDS = 640, 480, 240, 5
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"], "1")

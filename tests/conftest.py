@@ -9,7 +9,7 @@ import pytest
 
 import mien
 from mien.capture import recordings
-from mien.cli.demo import CLIP
+from mien.clip import CLIP
 from mien.face import models
 from mien.model.bundle import DEFAULT
 from support import MIEN

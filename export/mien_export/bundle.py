@@ -10,7 +10,6 @@ from mien.errors import MienError
 from mien.files import replacing, sha256
 from mien.model.bundle import MANIFEST, open_bundle
 from mien.model.manifest import Branch, Cnn, Manifest, Svm
-from mien.runtime.contract import Graphs
 from mien_export import cnn, svm, trained
 from mien_export.output import require_replaceable, write_json
 
@@ -50,8 +49,8 @@ def _export_branch(
         if branch.kind == "svm":
             kernel = Svm(f"{name}.npz")
             return kernel, svm.export(joblib.load(source / branch.model), samples["inputs"], folder / kernel.arrays)
-        network = Cnn(f"{name}.fp32.onnx", f"{name}.int8-cpu.onnx", f"{name}.int8-tensorrt.onnx", branch.temperature)
-        graphs = Graphs(*(folder / file for file in network.files))
-        return network, cnn.export(
-            source / branch.model, samples["calibration"], samples["inputs"], samples["labels"], graphs
-        )
+        forms = ("fp32.onnx", "reference.npz", "int8-cpu.onnx", "int8-tensorrt.onnx")
+        fp32, reference, int8_cpu, int8_tensorrt = (f"{name}.{form}" for form in forms)
+        network = Cnn(fp32, reference, int8_cpu, int8_tensorrt, branch.temperature)
+        arrays = samples["calibration"], samples["inputs"], samples["labels"]
+        return network, cnn.export(source / branch.model, *arrays, network.graphs(folder))

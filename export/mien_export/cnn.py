@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -15,11 +16,14 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantTy
 from mien.arrays import Array
 from mien.errors import MienError
 from mien.runtime.contract import Graphs
+from mien.runtime.parity import Reference
 from mien_calibration import ranges
+from mien_export import qdq_rules
 
 TOLERANCE = 0.01  # of accuracy
 BATCH = 256
-WEIGHTED = ["Conv", "Gemm"]
+PROBES = 8
+WEIGHTED = list(qdq_rules.WEIGHTED)
 # Unsigned activations reach the CPU's fast kernels. Seven-bit weights keep their sums from saturating on AVX2.
 CPU_FORM: dict[str, Any] = {
     "activation_type": QuantType.QUInt8,
@@ -64,7 +68,23 @@ def export(source: Path, calibration: Array, inputs: Array, labels: Array, targe
                 f"{source.stem}: {name} scores {quantised:.1%} against {accuracy:.1%} in FP32, more than a point "
                 "apart; calibrate on inputs like the validation data, or train longer"
             )
+    if broken := list(qdq_rules.violations(onnx.load(targets.int8_tensorrt))):
+        raise MienError(f"{source.stem}: TensorRT would refuse it ({broken[0]}); use standard layers at opset 17")
+    _reference(calibration, targets.fp32, [targets.int8_cpu, targets.int8_tensorrt]).save(targets.reference)
     return parity
+
+
+def _reference(calibration: Array, fp32: Path, quantised: list[Path]) -> Reference:
+    """Smooth noise with the calibration's mean and spread: in range for the network, but nobody's face."""
+    shape = (PROBES, *calibration.shape[1:])
+    planes = np.random.default_rng(0).standard_normal(shape).reshape(-1, *shape[-2:])
+    noise = np.array([cv2.GaussianBlur(plane, (0, 0), 2) for plane in planes]).reshape(shape)
+    probes = calibration.mean(axis=0) + calibration.std(axis=0) * noise / noise.std()
+    probes = probes.astype(np.float16).astype(np.float32)
+    exact = logits(fp32, probes)
+    # Another INT8 implementation rounds differently, but by about as much.
+    rounding = max(abs(logits(path, probes, fused=False) - exact).max() for path in quantised)
+    return Reference(probes, [exact], [np.array(3 * rounding + 0.01)])
 
 
 def logits(path: Path, inputs: Array, *, fused: bool = True) -> Array:

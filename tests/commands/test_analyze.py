@@ -3,7 +3,7 @@ import json
 import cv2
 import pytest
 
-from mien.cli.demo import CLIP
+from mien.clip import CLIP
 from support import RESTING, SMILING, STORY, analyze, of_type, run_mien, scene
 
 

@@ -7,7 +7,7 @@ import sys
 import msgspec
 import pytest
 
-from mien.cli.demo import CLIP
+from mien.clip import CLIP
 from mien.events import protocol
 from support import ROOT, STORY, write_video
 

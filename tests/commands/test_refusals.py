@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from mien.cli.demo import CLIP
+from mien.clip import CLIP
 from support import refusal
 
 

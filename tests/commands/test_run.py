@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mien.cli.demo import CLIP
+from mien.clip import CLIP
 from mien.events.client import DaemonError
 from support import MIEN, ROOT, SMILING, STORY, of_type, refusal, run_mien, scene, until, write_video
 

@@ -10,13 +10,12 @@ from mien import MienError
 from mien.face import models
 from mien.flow import open_flow
 from mien.runtime import open_runtime
-from mien.runtime.contract import Graphs
 
 
 @pytest.fixture(params=["onnxruntime"])
 def network(request):
     with closing(open_runtime(request.param)) as runtime:
-        yield runtime.load(Graphs(models.path("mesh")))
+        yield runtime.load(models.graphs("mesh"))
 
 
 @pytest.fixture(params=["cpu"])

@@ -7,10 +7,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from mien.cli.demo import CLIP
+from mien.clip import CLIP
 from mien.face import models
 from mien.runtime import open_runtime
-from mien.runtime.contract import Graphs
 from mien_export import face_models
 from support import MIEN, refusal, run_mien
 
@@ -45,7 +44,7 @@ def test_conversions_match_litert(wheel, name):
     image = np.random.default_rng(0).random(source["shape"], np.float32)
     reference.set_tensor(source["index"], image)
     reference.invoke()
-    outputs = open_runtime().load(Graphs(models.path(name))).submit(image.transpose(0, 3, 1, 2).copy()).result()
+    outputs = open_runtime().load(models.graphs(name)).submit(image.transpose(0, 3, 1, 2).copy()).result()
     for ours, theirs in zip(outputs, reference.get_output_details(), strict=True):
         np.testing.assert_allclose(ours.ravel(), reference.get_tensor(theirs["index"]).ravel(), atol=1e-3)
 

@@ -29,7 +29,7 @@ class Corpus:
         needed = dict.fromkeys(name for branch in recipe.branches.values() for name in NEEDS[branch.data])
         if missing := [name for name in needed if name not in self._roots]:
             raise MienError(f"the recipe {recipe.name} also needs {' and '.join(missing)}; see docs/training.md")
-        self._finder = Finder(open_runtime())
+        self._finder = Finder(open_runtime("onnxruntime"))
 
     def credits(self) -> dict[str, list[str]]:
         branches = self._recipe.branches

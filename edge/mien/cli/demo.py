@@ -9,10 +9,10 @@ import click
 from mien.children import module_command
 from mien.cli.shared import pipeline_options
 from mien.cli.text import narrate
+from mien.clip import CLIP
 from mien.events.client import subscribe
 from mien.pipeline.options import Options
 
-CLIP = Path(__file__).parent.parent / "demo.mp4"
 START_S = 60.0
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.face import models
 from mien.face.crop import Square, rgb_batch
-from mien.runtime.contract import Graphs, Runtime
+from mien.runtime.contract import Runtime
 
 MIN_SCORE = 0.5
 MAX_OVERLAP = 0.3
@@ -24,6 +24,13 @@ class Scan(NamedTuple):
 
     detector: str
     region: Square
+
+    def batch(self, image: Array) -> Array:
+        """The detector's input, in -1..1."""
+        batch = rgb_batch([self.region.cut(image, LAYOUTS[self.detector][0], cv2.BORDER_CONSTANT)])
+        batch *= 2
+        batch -= 1
+        return batch
 
 
 def plan_scans(width: int, height: int) -> list[Scan]:
@@ -51,16 +58,13 @@ def _anchors(size: int, grids: tuple[tuple[int, int], ...]) -> Array:
 
 class Detector:
     def __init__(self, runtime: Runtime) -> None:
-        self._networks = {name: runtime.load(Graphs(models.path(name))) for name in LAYOUTS}
+        self._networks = {name: runtime.load(models.graphs(name)) for name in LAYOUTS}
         self._anchors = {name: _anchors(*layout) for name, layout in LAYOUTS.items()}
 
     def scan(self, image: Array, scan: Scan) -> list[Square]:
         """Where the mesh should look in a BGR image, surest first."""
         size = LAYOUTS[scan.detector][0]
-        batch = rgb_batch([scan.region.cut(image, size, cv2.BORDER_CONSTANT)])
-        batch *= 2
-        batch -= 1
-        offsets, logits = self._networks[scan.detector].submit(batch).result()
+        offsets, logits = self._networks[scan.detector].submit(scan.batch(image)).result()
         found = np.flatnonzero(logits.ravel() > math.log(MIN_SCORE / (1 - MIN_SCORE)))
         if not found.size:
             return []

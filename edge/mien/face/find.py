@@ -7,9 +7,9 @@ from mien.face import models
 from mien.face.crop import Square
 from mien.face.detect import Detector, Scan, plan_scans
 from mien.face.landmarks import Landmarks, Mesh
-from mien.runtime.contract import Runtime
+from mien.runtime.contract import MAX_BATCH, Runtime
 
-MAX_FACES = 16
+MAX_FACES = MAX_BATCH
 SAME_FACE = 0.25  # of a region's side: regions whose centres are closer than this hold one face
 
 

@@ -9,7 +9,7 @@ from mien.face import models
 from mien.face.crop import Square, rgb_batch
 from mien.face.detect import MESH_MARGIN
 from mien.face.pose import Head
-from mien.runtime.contract import Graphs, Runtime
+from mien.runtime.contract import Runtime
 
 SIZE = 192
 Box = tuple[float, float, float, float]
@@ -40,7 +40,7 @@ class Landmarks:
 
 class Mesh:
     def __init__(self, runtime: Runtime) -> None:
-        self._network = runtime.load(Graphs(models.path("mesh")))
+        self._network = runtime.load(models.graphs("mesh"))
 
     def measure(self, image: Array, regions: Sequence[Square]) -> list[Landmarks | None]:
         """The face in each region of a BGR image, or None where the network sees none."""

@@ -8,8 +8,10 @@ import msgspec
 from mien.children import module_command
 from mien.errors import MienError
 from mien.files import cache_folder, sha256
+from mien.runtime.contract import MAX_BATCH, Graphs
 
 NAMES = ("near", "far", "mesh")
+REFERENCES = Path(__file__).with_name("references")
 HASHES = "hashes.json"
 
 
@@ -20,6 +22,10 @@ def folder() -> Path:
 
 def path(name: str) -> Path:
     return folder() / f"{name}.onnx"
+
+
+def graphs(name: str) -> Graphs:
+    return Graphs(path(name), REFERENCES / f"{name}.npz", max_batch=MAX_BATCH if name == "mesh" else 1)
 
 
 def intact() -> bool:

@@ -1,11 +1,13 @@
 """The manifest of a bundle: format 1."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
 from mien.model.features import Feature
 from mien.model.labels import NEUTRAL
+from mien.runtime.contract import Graphs
 
 FORMAT = 1
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
@@ -14,16 +16,20 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 
 class Cnn(msgspec.Struct, frozen=True, tag_field="kind", tag="cnn"):
-    """Three ONNX forms of one network. Its logits are divided by `temperature`."""
+    """Three ONNX forms of one network, and outputs to check them by. Its logits are divided by `temperature`."""
 
     fp32: FileName
+    reference: FileName
     int8_cpu: FileName
     int8_tensorrt: FileName
     temperature: Positive
 
     @property
     def files(self) -> tuple[str, ...]:
-        return self.fp32, self.int8_cpu, self.int8_tensorrt
+        return self.fp32, self.reference, self.int8_cpu, self.int8_tensorrt
+
+    def graphs(self, folder: Path) -> Graphs:
+        return Graphs(folder / self.fp32, folder / self.reference, folder / self.int8_cpu, folder / self.int8_tensorrt)
 
 
 class Svm(msgspec.Struct, frozen=True, tag_field="kind", tag="svm"):

@@ -13,7 +13,7 @@ from mien.model.bundle import Bundle
 from mien.model.features import Feature, Flow, Sight, views_of
 from mien.model.manifest import Cnn, Svm
 from mien.model.svm import SvmKernel
-from mien.runtime.contract import Finished, Graphs, Network, Pending, Runtime
+from mien.runtime.contract import Finished, Network, Pending, Runtime
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class _SvmClassifier:
 def _load(spec: Cnn | Svm, bundle: Bundle, runtime: Runtime) -> _Classifier:
     if isinstance(spec, Svm):
         return _SvmClassifier(SvmKernel.load(bundle.folder / spec.arrays))
-    return _CnnClassifier(runtime.load(Graphs(*(bundle.folder / name for name in spec.files))), spec.temperature)
+    return _CnnClassifier(runtime.load(spec.graphs(bundle.folder)), spec.temperature)
 
 
 class Scorer:

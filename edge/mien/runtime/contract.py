@@ -6,6 +6,7 @@ from typing import Generic, Protocol, TypeVar
 
 from mien.arrays import Array
 
+MAX_BATCH = 16
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -31,13 +32,19 @@ class Graphs:
     """One network as ONNX files. Each runtime takes the form that suits it."""
 
     fp32: Path
+    reference: Path  # stored inputs and outputs; see `parity`
     int8_cpu: Path | None = None
     int8_tensorrt: Path | None = None
+    max_batch: int = MAX_BATCH
+
+    @property
+    def name(self) -> str:
+        return self.fp32.name.partition(".")[0]
 
 
 class Network(Protocol):
     def submit(self, batch: Array) -> Pending[list[Array]]:
-        """Start on a float32 batch (n >= 1, channels, height, width). Outputs come in the graph's order."""
+        """Start on a float32 batch (1 to `max_batch`, channels, height, width). Outputs come in the graph's order."""
 
 
 class Runtime(Protocol):

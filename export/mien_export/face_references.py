@@ -1,0 +1,37 @@
+"""Rewrites the face models' stored outputs from the synthetic clip: `python -m mien_export.face_references`."""
+
+import numpy as np
+
+from mien.capture import recordings
+from mien.clip import CLIP
+from mien.face import landmarks, models
+from mien.face.crop import rgb_batch
+from mien.face.detect import plan_scans
+from mien.face.find import Finder
+from mien.runtime import open_runtime
+from mien.runtime.parity import Reference
+
+POINT_PX = 0.5  # of the network's input: under a tenth of a smile's motion
+BOX_PX = 1.0
+LOGIT, LOGIT_SHARE = 0.25, 0.05
+UNUSED_BELOW = -2.0  # nothing reads the box of an anchor that scores less
+
+
+def main() -> None:
+    runtime, image = open_runtime("onnxruntime"), next(recordings.frames(CLIP)).image
+    batches = {scan.detector: scan.batch(image) for scan in plan_scans(image.shape[1], image.shape[0])}
+    batches["mesh"] = rgb_batch([Finder(runtime).find(image)[0].region.cut(image, landmarks.SIZE)])
+    models.REFERENCES.mkdir(exist_ok=True)
+    for name, batch in batches.items():
+        inputs = batch.astype(np.float16).astype(np.float32)
+        places, logits = runtime.load(models.graphs(name)).submit(inputs).result()
+        tolerance = np.array(POINT_PX)
+        if name != "mesh":
+            tolerance = np.where(logits < UNUSED_BELOW, np.inf, BOX_PX)
+            places = np.where(logits < UNUSED_BELOW, 0, places)
+        reference = Reference(inputs, [places, logits], [tolerance, LOGIT + LOGIT_SHARE * abs(logits)])
+        reference.save(models.graphs(name).reference)
+
+
+if __name__ == "__main__":
+    main()

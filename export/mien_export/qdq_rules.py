@@ -1,0 +1,59 @@
+"""What TensorRT 10.3 to 11 demands of an explicitly quantised graph."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from mien.arrays import Array
+from mien_export.tflite_graph import OPSET
+
+WEIGHTED = ("Conv", "Gemm")
+INTEGER_OPERATORS = ("QLinear", "DynamicQuantize", "ConvInteger", "MatMulInteger")
+
+
+def violations(model: onnx.ModelProto) -> Iterator[str]:
+    """Also names any weighted layer that a quantised graph would leave to run in float."""
+    if (opset := max(entry.version for entry in model.opset_import if not entry.domain)) > OPSET:
+        yield f"opset {opset} is newer than {OPSET}"
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    dequantised = {node.output[0]: node for node in model.graph.node if node.op_type == "DequantizeLinear"}
+    for node in model.graph.node:
+        problems: Iterator[str] = iter(())
+        if node.domain or node.op_type.startswith(INTEGER_OPERATORS):
+            problems = iter(["is not an operator that TensorRT parses"])
+        elif node.op_type in ("QuantizeLinear", "DequantizeLinear"):
+            problems = _scaling(node, constants)
+        elif node.op_type in WEIGHTED and dequantised:
+            problems = _layer(node, constants, dequantised)
+        yield from (f"{node.op_type} {node.name} {problem}" for problem in problems)
+
+
+def _scaling(node: onnx.NodeProto, constants: dict[str, Array]) -> Iterator[str]:
+    if len(node.input) < 3 or not constants.keys() >= set(node.input[1:]):
+        yield "needs a constant scale and zero point"
+        return
+    scale, zero = (constants[name] for name in node.input[1:])
+    if zero.dtype != np.int8 or zero.any():
+        yield "needs an int8 zero point of 0"
+    if not (np.isfinite(scale) & (scale > 0)).all():
+        yield "needs positive scales"
+
+
+def _layer(node: onnx.NodeProto, constants: dict[str, Array], dequantised: dict[str, onnx.NodeProto]) -> Iterator[str]:
+    if not dequantised.keys() >= set(node.input[:2]):
+        yield "has an input that is not quantised"
+        return
+    data, weights = (dequantised[name] for name in node.input[:2])
+    if np.size(constants.get(data.input[1], 1)) > 1:
+        yield "needs one scale for its activations"
+    output_axis = int(node.op_type == "Gemm" and not _attribute(node, "transB", 0))
+    if np.size(constants.get(weights.input[1], 1)) > 1 and _attribute(weights, "axis", 1) != output_axis:
+        yield "needs its weights scaled by output channel"
+    if len(node.input) > 2 and (node.input[2] not in constants or constants[node.input[2]].dtype != np.float32):
+        yield "needs a float bias"
+
+
+def _attribute(node: onnx.NodeProto, name: str, default: int) -> int:
+    return next((attribute.i for attribute in node.attribute if attribute.name == name), default)
