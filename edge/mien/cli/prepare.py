@@ -1,21 +1,60 @@
 """`mien prepare`"""
 
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from mien.cli.shared import PATH
+from mien.board import jetson_release
+from mien.cli.shared import PATH, model_option, runtime_option
+from mien.errors import MienError
+
+if TYPE_CHECKING:
+    from mien.runtime.contract import Graphs
 
 
 @click.command("prepare")
 @click.option("--from", "source", type=PATH, metavar="FOLDER", help="Take the mediapipe wheel from here, offline.")
-def command(source: Path | None) -> None:
-    """Fetch and convert the face models.
+@model_option
+@runtime_option
+@click.option("--network", hidden=True, help="Build only this engine, for a runtime that found it missing.")
+def command(source: Path | None, model: Path | None, runtime: str, network: str | None) -> None:
+    """Fetch the face models, and build this machine's engines.
 
-    Other commands do this when they need to. The models go under $MIEN_CACHE, or else the user's cache folder.
+    Other commands do this when they need to. It all goes under $MIEN_CACHE, or else the user's cache folder.
     """
+    import msgspec
+
     from mien.face import models
+    from mien.model.bundle import open_bundle
+    from mien.runtime.contract import Graphs
     from mien_export.face_models import prepare
 
+    if network:
+        build_engines([msgspec.json.decode(network, type=Graphs, dec_hook=lambda _, path: Path(path))])
+        return
+    bundle = open_bundle(model) if runtime != "onnxruntime" else None
     prepare(source)
     click.echo(f"The face models are ready in {models.folder()}")
+    if bundle:
+        build_engines(bundle.networks(), required=runtime == "tensorrt" or bool(jetson_release()))
+
+
+def build_engines(networks: "list[Graphs]", *, required: bool = True) -> None:
+    from mien.runtime import open_runtime
+
+    try:
+        runtime = open_runtime("tensorrt")
+    except MienError as error:
+        if required:
+            raise
+        click.echo(f"No engines are needed, as inference will run on the CPU ({str(error).partition('; ')[0]})")
+        return
+    from mien.runtime.tensorrt import TensorRtRuntime
+    from mien_export import engines
+
+    assert isinstance(runtime, TensorRtRuntime)
+    with closing(runtime):
+        for graphs in networks:
+            click.echo(f"The {graphs.name} engine is ready, in {engines.ensure(runtime, graphs)}")

@@ -10,7 +10,7 @@ import click
 
 from mien.errors import MienError
 from mien.events.client import default_socket
-from mien.pipeline.options import Options
+from mien.pipeline.options import FLOWS, RUNTIMES, Options
 
 PATH = click.Path(path_type=Path, readable=False)  # unchecked here: the readers give better errors
 
@@ -21,31 +21,22 @@ socket_option = click.option(
     default=default_socket,
     help="The daemon's socket.  [default: $MIEN_SOCKET, /run/mien/events.sock, or the user's own]",
 )
+model_option = click.option("--model", type=PATH, metavar="BUNDLE", help="A bundle to use in place of the default.")
+runtime_option = click.option(
+    "--runtime", type=click.Choice(["auto", *RUNTIMES]), default="auto", show_default=True, help="Inference back end."
+)
+flow_option = click.option(
+    "--flow", type=click.Choice(["auto", *FLOWS]), default="auto", show_default=True, help="Optical-flow engine."
+)
 
 
 def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that choose a model and back ends, and pass them on as `options`."""
 
-    @click.option("--model", type=PATH, metavar="BUNDLE", help="A bundle to use in place of the default.")
-    @click.option(
-        "--runtime",
-        type=click.Choice(["auto", "tensorrt", "onnxruntime"]),
-        default="auto",
-        help="Inference back end.",
-    )
-    @click.option(
-        "--flow",
-        type=click.Choice(["auto", "vpi", "nvof", "cpu"]),
-        default="auto",
-        help="Optical-flow engine.",
-    )
-    @click.option(
-        "--threads",
-        type=click.IntRange(1, 256),
-        default=1,
-        show_default=True,
-        help="CPU threads to compute on.",
-    )
+    @model_option
+    @runtime_option
+    @flow_option
+    @click.option("--threads", type=click.IntRange(1, 256), default=1, show_default=True, help="CPU threads to use.")
     @functools.wraps(command)
     def wrapper(model: Path | None, runtime: str, flow: str, threads: int, **arguments: Any) -> None:
         command(options=Options(model, runtime, flow, threads), **arguments)

@@ -1,12 +1,10 @@
 """Where the converted face models live on this machine."""
 
-import subprocess
 from pathlib import Path
 
 import msgspec
 
-from mien.children import module_command
-from mien.errors import MienError
+from mien.children import run_prepare
 from mien.files import cache_folder, sha256
 from mien.runtime.contract import MAX_BATCH, Graphs
 
@@ -37,10 +35,5 @@ def intact() -> bool:
 
 
 def ensure() -> None:
-    """Run `mien prepare` if needed: as a child, which keeps the converter's memory out of this process."""
-    if intact():
-        return
-    child = subprocess.run(module_command("mien", "prepare"), capture_output=True, text=True)
-    if child.returncode:
-        lines = child.stderr.splitlines() or ["`mien prepare` was killed; run it again"]
-        raise MienError(lines[-1].removeprefix("mien: "))
+    if not intact():
+        run_prepare("--runtime=onnxruntime")  # which needs no engines

@@ -1,12 +1,41 @@
 """Optical-flow engines. A vendor's library is imported only when its engine is chosen."""
 
-from mien.errors import MienError
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from mien.choice import choose
+from mien.flow.atlas import AtlasFlow
 from mien.flow.contract import FlowEngine
+from mien.flow.cpu import CpuFlow
+from mien.flow.self_test import prove
 
 
-def open_flow(name: str = "auto") -> FlowEngine:
-    if name not in ("auto", "cpu"):
-        raise MienError(f"the flow engine {name!r} is not available in this release; use auto or cpu")
-    from mien.flow.cpu import CpuFlow
+def _nvof() -> FlowEngine:
+    from mien.flow.nvof import NvofSession
 
-    return CpuFlow()
+    return AtlasFlow("nvof", NvofSession)
+
+
+def _vpi() -> FlowEngine:
+    from mien.flow.vpi import VpiSession
+
+    return AtlasFlow("vpi", VpiSession)
+
+
+# Best first. Where both reach the same hardware, NVOF does it without VPI's conversions.
+ENGINES: dict[str, Callable[[], FlowEngine]] = {"nvof": _nvof, "vpi": _vpi, "cpu": CpuFlow}
+
+
+def open_flow(name: str = "auto", passed_over: list[str] | None = None) -> FlowEngine:
+    """An engine that has passed its self-test."""
+    return choose("flow engine", name, {key: partial(_proven, make) for key, make in ENGINES.items()}, passed_over)
+
+
+def _proven(make: Callable[[], FlowEngine]) -> FlowEngine:
+    engine = make()
+    with ExitStack() as on_failure:
+        on_failure.callback(engine.close)
+        prove(engine)
+        on_failure.pop_all()
+    return engine

@@ -10,7 +10,7 @@ class FlowEngine(Protocol):
     name: str
 
     def submit(self, references: Array, images: Array) -> Pending[Array]:
-        """Start on pairs of grey uint8 images, each (n >= 1, size, size).
+        """Start on pairs of grey uint8 images, each (1 to `MAX_BATCH`, size, size).
 
         The result is float32 (n, size, size, 2): how many pixels each point of the reference moved to reach
         the image, rightwards and then downwards.

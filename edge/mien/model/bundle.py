@@ -7,8 +7,10 @@ from pathlib import Path
 import msgspec
 
 from mien.errors import MienError
+from mien.face import models
 from mien.files import sha256
-from mien.model.manifest import FORMAT, Manifest
+from mien.model.manifest import FORMAT, Cnn, Manifest
+from mien.runtime.contract import Graphs
 
 MANIFEST = "manifest.json"
 DEFAULT = Path(__file__).with_name("default")
@@ -23,6 +25,12 @@ class Bundle:
     folder: Path
     manifest: Manifest
     hash: str  # of the manifest, which holds every other file's
+
+    def networks(self) -> list[Graphs]:
+        """All that a runtime loads to serve this bundle, the face models included."""
+        classifiers = [branch.classifier for branch in self.manifest.branches.values()]
+        own = [classifier.graphs(self.folder) for classifier in classifiers if isinstance(classifier, Cnn)]
+        return [*map(models.graphs, models.NAMES), *own]
 
 
 def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from mien.errors import MienError
 
+RUNTIMES = ("tensorrt", "onnxruntime")
+FLOWS = ("nvof", "vpi", "cpu")
+
 
 @dataclass(frozen=True)
 class Options:

@@ -1,15 +1,17 @@
 """The loaded models, which all streams and stills share."""
 
 import itertools
+import logging
 from collections.abc import Sequence
-from functools import cached_property
 
 import cv2
 from threadpoolctl import threadpool_limits
 
 from mien.arrays import Array
+from mien.board import jetson_release
 from mien.errors import MienError
 from mien.events.protocol import Face
+from mien.face import models
 from mien.face.find import Finder
 from mien.face.landmarks import Landmarks
 from mien.flow import open_flow
@@ -18,11 +20,13 @@ from mien.model.features import look
 from mien.model.scorer import Reading, Scorer
 from mien.pipeline import report
 from mien.pipeline.options import Options
-from mien.runtime import open_runtime
+from mien.runtime import open_runtime, probe_onnxruntime
+
+log = logging.getLogger("mien")
 
 
 class Pipeline:
-    """Construction is quick and checks the options. The networks, which can take long, wait for `load` or use."""
+    """Construction is quick and checks the options. The networks, which can take long, wait for `load`."""
 
     def __init__(self, options: Options) -> None:
         if options.threads:
@@ -30,20 +34,37 @@ class Pipeline:
             threadpool_limits(options.threads)
         self.bundle = open_bundle(options.model)
         self.labels = self.bundle.manifest.labels
-        self.runtime = open_runtime(options.runtime, options.threads or 1)
-        self.flow = open_flow(options.flow)
         self.face_numbers = itertools.count(1)
-
-    @cached_property
-    def finder(self) -> Finder:
-        return Finder(self.runtime)
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return Scorer(self.bundle, self.runtime, self.flow)
+        self.fallbacks: list[str] = []  # why a Jetson is doing on its CPU what its accelerators should
+        self._options = options
+        passed_over: list[str] = []
+        self.runtime = open_runtime(options.runtime, options.threads or 1, passed_over)
+        slower_flows: list[str] = []
+        self.flow = open_flow(options.flow, slower_flows)
+        if jetson_release():
+            self._report(passed_over + slower_flows * (self.flow.name == "cpu"))
 
     def load(self) -> None:
-        _ = self.finder, self.scorer
+        models.ensure()
+        try:
+            self._load_networks()
+        except MienError as error:
+            if (self._options.runtime, self.runtime.name) != ("auto", "tensorrt"):
+                raise
+            self._report([f"the tensorrt runtime is unusable: {error}"])
+            self.runtime.close()
+            probe_onnxruntime()
+            self.runtime = open_runtime("onnxruntime", self._options.threads or 1)
+            self._load_networks()
+
+    def _load_networks(self) -> None:
+        self.finder = Finder(self.runtime)
+        self.scorer = Scorer(self.bundle, self.runtime, self.flow)
+
+    def _report(self, fallbacks: list[str]) -> None:
+        for fallback in fallbacks:
+            log.warning("using the CPU, because %s", fallback)
+        self.fallbacks += fallbacks
 
     def close(self) -> None:
         self.flow.close()

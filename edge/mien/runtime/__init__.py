@@ -1,12 +1,35 @@
 """Inference back ends. A vendor's library is imported only when its back end is chosen."""
 
+import subprocess
+import sys
+
+from mien.children import module_command
+from mien.choice import choose
 from mien.errors import MienError
 from mien.runtime.contract import Runtime
 
 
-def open_runtime(name: str = "auto", threads: int = 1) -> Runtime:
-    if name not in ("auto", "onnxruntime"):
-        raise MienError(f"the runtime {name!r} is not available in this release; use auto or onnxruntime")
-    from mien.runtime.onnxruntime import OnnxRuntime
+def open_runtime(name: str = "auto", threads: int = 1, passed_over: list[str] | None = None) -> Runtime:
+    def tensorrt() -> Runtime:
+        from mien.runtime.tensorrt import TensorRtRuntime
 
-    return OnnxRuntime(threads)
+        return TensorRtRuntime()
+
+    def onnxruntime() -> Runtime:
+        if name == "auto":
+            probe_onnxruntime()
+        from mien.runtime.onnxruntime import OnnxRuntime
+
+        return OnnxRuntime(threads)
+
+    return choose("runtime", name, {"tensorrt": tensorrt, "onnxruntime": onnxruntime}, passed_over)
+
+
+def probe_onnxruntime() -> None:
+    """Import it in a child first: it aborts the process on an Orin whose power mode leaves gaps among the cores."""
+    if "onnxruntime" in sys.modules:
+        return
+    if subprocess.run(module_command("mien.runtime.onnxruntime"), capture_output=True).returncode < 0:
+        raise MienError(
+            "ONNX Runtime crashes on import; use TensorRT, or a power mode with every core online (nvpmodel)"
+        )

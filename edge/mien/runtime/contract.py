@@ -51,6 +51,8 @@ class Runtime(Protocol):
     """Loads networks. One thread owns a runtime and all that it loaded."""
 
     name: str
+    description: str  # its version and device
+    precisions: dict[str, str]  # of each network loaded: int8, fp16 or fp32
 
     def load(self, graphs: Graphs) -> Network: ...
 

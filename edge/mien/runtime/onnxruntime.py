@@ -21,6 +21,8 @@ class OnnxRuntime:
     name = "onnxruntime"
 
     def __init__(self, threads: int = 1) -> None:
+        self.description = f"ONNX Runtime {onnxruntime.__version__} on the CPU"
+        self.precisions: dict[str, str] = {}
         self._options = onnxruntime.SessionOptions()
         self._options.intra_op_num_threads = threads
         self._options.log_severity_level = 4  # failures arrive as exceptions
@@ -33,6 +35,7 @@ class OnnxRuntime:
             session = onnxruntime.InferenceSession(path, self._options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors share no narrower base class
             raise MienError(f"ONNX Runtime cannot load {path} ({error}); export the model again") from error
+        self.precisions[graphs.name] = "int8" if graphs.int8_cpu else "fp32"
         return OnnxNetwork(session)
 
     def close(self) -> None:
