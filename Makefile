@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark gpu-check
 
 demo: $(VENV)/.run
 	$(BIN)/mien demo
@@ -18,6 +18,14 @@ lint: $(VENV)/.dev
 
 benchmark: $(VENV)/.run .venv-fer/.ready
 	$(BIN)/python benchmarks/frame_time.py .venv-fer/bin/python $(CLIPS)
+
+# On a Jetson, or beside an NVIDIA card with the CUDA toolkit on PATH: the contracts on the real hardware, then the
+# flow's error and every stage's time beside the CPU's, with the device's name.
+gpu-check:
+	$(PYTHON) -m venv --system-site-packages .venv-gpu
+	.venv-gpu/bin/pip install --quiet --editable '.[test,pycuda]'
+	MIEN_TEST_HARDWARE=1 .venv-gpu/bin/pytest tests/device/test_contracts.py
+	.venv-gpu/bin/mien bench
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

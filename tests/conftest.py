@@ -63,6 +63,7 @@ def daemon(socket_path):
         processes.append(subprocess.Popen(command, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True))
         return processes[-1], iter(mien.subscribe(socket_path, wait_s=30, **watch))
 
+    start.socket = socket_path
     yield start
     for process in processes:
         process.kill()

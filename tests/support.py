@@ -2,14 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 
 ROOT = Path(__file__).parent.parent
+SIMULATORS = ROOT / "tests" / "simulators"
 MIEN = [str(Path(sys.executable).with_name("mien"))]
 # Frames of the demo clip.
 RESTING, SMILING, SURPRISED = 10, 63, 144
@@ -49,6 +52,15 @@ def until(events, kind, **fields):
             return seen
         assert len(of_type(seen, "heartbeat")) < 30, f"no {kind} {fields}"
     raise AssertionError(f"no {kind} {fields} in {seen}")
+
+
+def compile_library(source, target):
+    if not shutil.which("cc"):
+        pytest.skip("this simulator needs a C compiler")
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", f"-Wl,-soname,{target.name}", "-o", target, SIMULATORS / source, "-ldl"], check=True
+    )
+    return target
 
 
 def scene(*heads, size=(640, 480)):

@@ -6,6 +6,14 @@ from typing import TypeVar
 from mien.errors import MienError
 
 T = TypeVar("T")
+_SYSTEM = "and use a venv made with --system-site-packages"
+INSTALLS = {
+    "tensorrt": f"install mien's pycuda extra and python3-libnvinfer {_SYSTEM}, or on a PC its tensorrt extra",
+    "onnxruntime": "reinstall onnxruntime with pip",
+    "nvof": "install mien's pycuda extra and the NVIDIA driver",
+    "vpi": f"on a Jetson, install JetPack's VPI package for Python (such as python3.10-vpi3) {_SYSTEM}",
+    "cpu": "reinstall opencv-python-headless with pip",
+}
 
 
 def choose(kind: str, name: str, openers: Mapping[str, Callable[[], T]], passed_over: list[str] | None = None) -> T:
@@ -17,7 +25,7 @@ def choose(kind: str, name: str, openers: Mapping[str, Callable[[], T]], passed_
         try:
             opened = openers[candidate]()
         except Exception as error:  # vendors' libraries fail in every way, from their import on
-            cause = error if isinstance(error, MienError) else f"{error}; `mien doctor` lists what it needs"
+            cause = error if isinstance(error, MienError) else f"{error}; {INSTALLS[candidate]}"
             reasons.append(f"the {candidate} {kind} is unusable: {cause}")
         else:
             if passed_over is not None:

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -10,7 +9,7 @@ import pytest
 
 from mien.clip import CLIP
 from mien.events.client import DaemonError
-from support import MIEN, ROOT, SMILING, STORY, of_type, refusal, run_mien, scene, until, write_video
+from support import MIEN, STORY, of_type, refusal, run_mien, scene, until, write_video
 
 
 def children(process):
@@ -117,7 +116,7 @@ def test_watch_and_status(daemon, socket_path, short):
     ]
     assert "model default" in watchers[0].stdout.readline()
     assert json.loads(watchers[1].stdout.readline())["type"] == "hello"
-    assert "cam0: up" in run_mien("status", env=environment).stdout
+    assert f"cam0 ({short}): up" in run_mien("status", env=environment).stdout
     assert json.loads(run_mien("status", "--json", env=environment).stdout)["health"] == "ok"
     process.terminate()
     text, lines = (watcher.stdout.read() for watcher in watchers)
@@ -131,18 +130,3 @@ def test_demo_ignores_modules_in_the_working_directory(tmp_path):
     run = run_mien("demo", cwd=tmp_path)
     assert (run.returncode, run.stderr) == (0, "")
     assert all(word in run.stdout for word in ("synthetic", "found", "happiness", "surprise", "bye"))
-
-
-@pytest.mark.skipif(not shutil.which("cc"), reason="the simulated camera needs a C compiler")
-def test_a_simulated_v4l2_camera_is_read_unplugged_and_found_again(daemon, tmp_path, clip):
-    library, view = tmp_path / "v4l2.so", tmp_path / "view.bgr"
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, ROOT / "tests/simulators/v4l2.c", "-ldl"], check=True)
-    view.write_bytes(clip[SMILING].tobytes())
-    _, events = daemon("/dev/zero", env={"LD_PRELOAD": str(library), "FAKE_CAMERA": str(view)})
-    smile = until(events, "expression", label="happiness")[-1]
-    assert smile.t_us - smile.capture_us >= 20_000, "the driver's stamp is 20 ms old"
-    away = view.rename(tmp_path / "away")
-    assert "/dev/zero" in until(events, "camera", state="down")[-1].detail
-    assert "cam0 is down" in until(events, "heartbeat", health="degraded")[-1].reason
-    away.rename(view)
-    until(events, "expression", face=2, label="happiness")

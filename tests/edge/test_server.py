@@ -25,7 +25,9 @@ HELLO = protocol.Hello(protocol.Version(), "0", "run", ["neutral"], protocol.Mod
 @pytest.fixture
 def server(socket_path):
     with listening(socket_path) as listener:
-        server = Server(listener, HELLO, lambda: protocol.Heartbeat("ok", None, {}, []), [protocol.Camera("a", "up")])
+        server = Server(
+            listener, lambda: HELLO, lambda: protocol.Heartbeat("ok", None, None, {}, []), [protocol.Camera("a", "up")]
+        )
         yield server
         server.close("stopped")
 

@@ -8,13 +8,14 @@ import pytest
 from onnx import numpy_helper
 
 import mien
+from mien.face import models
 from mien.face.find import Finder
 from mien.model.bundle import DEFAULT, open_bundle
 from mien.model.features import look
 from mien.runtime import open_runtime
 from mien_export import cnn, trained
 from mien_export.output import write_json
-from support import SMILING, refusal, run_mien
+from support import SIMULATORS, SMILING, refusal, run_mien
 
 
 @pytest.fixture(scope="module")
@@ -77,21 +78,18 @@ def test_both_forms_take_their_scales_from_one_calibration(exported):
     assert input_scales("cpu") * 255 == pytest.approx(input_scales("tensorrt") * 127, rel=0.01)
 
 
-@pytest.mark.parametrize("name", [None, "appearance", "flow"], ids=["fresh", "default appearance", "default flow"])
-def test_tensorrts_form_keeps_its_rules(exported, name):
-    path = DEFAULT / f"{name}.int8-tensorrt.onnx" if name else exported / "appearance.int8-tensorrt.onnx"
-    graph, constants, producers = graph_of(path)
-    assert {opset.domain: opset.version for opset in onnx.load(path).opset_import}[""] <= 17
-    for node in graph.node:
-        if node.op_type in ("QuantizeLinear", "DequantizeLinear"):
-            scale, zero = (constants[name] for name in node.input[1:])
-            assert zero.dtype == np.int8 and not zero.any() and (scale > 0).all()
-        elif node.op_type in ("Conv", "Gemm"):
-            data, weights = (producers[name] for name in node.input[:2])
-            assert data.op_type == weights.op_type == "DequantizeLinear"
-            bias = constants[node.input[2]]
-            assert bias.dtype == np.float32
-            assert (constants[data.input[1]].size, constants[weights.input[1]].size) == (1, bias.size)
+def test_a_graph_that_tensorrt_would_refuse_is_not_exported(source, tmp_path):
+    model = onnx.load(source / "net.onnx")
+    model.opset_import[0].version, model.ir_version = 19, 9
+    onnx.save(model, source / "net.onnx")
+    assert "TensorRT would refuse it (opset 19" in refusal("export", source, "--out", tmp_path / "out")
+
+
+def test_export_can_build_the_engines_too(source, tmp_path):
+    shutil.copytree(models.folder(), tmp_path / "cache" / models.folder().name)
+    simulated = {"PYTHONPATH": str(SIMULATORS / "python"), "MIEN_CACHE": str(tmp_path / "cache")}
+    run = run_mien("export", source, "--out", tmp_path / "out", "--engine", env=simulated)
+    assert "The appearance engine is ready, in int8" in run.stdout, run.stderr
 
 
 def test_a_network_that_strays_is_refused_and_the_old_bundle_kept(source, bundle):

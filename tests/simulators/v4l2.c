@@ -1,5 +1,5 @@
-/* A V4L2 camera behind /dev/zero, for LD_PRELOAD. It shows the 640x480 BGR frame in the file $FAKE_CAMERA at
- * 30 fps, and acts as unplugged while that file is absent. */
+/* A V4L2 camera behind /dev/zero, for LD_PRELOAD. It shows the 640x480 frame, BGR or JPEG, in the file
+ * $FAKE_CAMERA at 30 fps, and acts as unplugged while that file is absent. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -29,8 +29,16 @@ void *mmap(void *address, size_t length, int protection, int flags, int fd, off_
 }
 void *mmap64(void *, size_t, int, int, int, off_t) __attribute__((alias("mmap")));
 
+static unsigned pixel_format(void) {
+    FILE *scene = fopen(getenv("FAKE_CAMERA"), "rb");
+    int jpeg = scene && fgetc(scene) == 0xFF && fgetc(scene) == 0xD8;
+    if (scene) fclose(scene);
+    return jpeg ? V4L2_PIX_FMT_MJPEG : V4L2_PIX_FMT_BGR24;
+}
+
 static int dequeue(struct v4l2_buffer *buffer) {
     unsigned index = sequence % BUFFERS;
+    for (int tries = BUFFERS; tries-- && !queued[index];) index = (index + 1) % BUFFERS;
     if (!streaming || !queued[index]) return fail(EINVAL);
     usleep(33333);
     FILE *scene = fopen(getenv("FAKE_CAMERA"), "rb");
@@ -41,7 +49,8 @@ static int dequeue(struct v4l2_buffer *buffer) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     long long taken_us = now.tv_sec * 1000000LL + now.tv_nsec / 1000 - EXPOSURE_US;
     buffer->timestamp = (struct timeval){taken_us / 1000000, taken_us % 1000000};
-    buffer->index = index, buffer->length = BYTES, buffer->sequence = sequence++, queued[index] = 0;
+    buffer->flags = V4L2_BUF_FLAG_MAPPED | V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC, buffer->field = V4L2_FIELD_NONE;
+    buffer->m.offset = index * PAGE, buffer->index = index, buffer->length = BYTES, buffer->sequence = sequence++, queued[index] = 0;
     return 0;
 }
 
@@ -53,24 +62,50 @@ int ioctl(int fd, unsigned long request, ...) {
     if (_IOC_TYPE(request) != 'V') return ((int (*)(int, unsigned long, void *))dlsym(RTLD_NEXT, "ioctl"))(fd, request, data);
     if (access(getenv("FAKE_CAMERA"), R_OK)) return fail(ENODEV);
     struct v4l2_buffer *buffer = data;
+    struct v4l2_frmsizeenum *size = data;
+    struct v4l2_frmivalenum *interval = data;
+    struct v4l2_requestbuffers *wanted = data;
     switch ((unsigned)request) {
     case VIDIOC_QUERYCAP:
         *(struct v4l2_capability *)data = (struct v4l2_capability){
             .capabilities = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING | V4L2_CAP_DEVICE_CAPS,
             .device_caps = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING};
         return 0;
+    case VIDIOC_ENUMINPUT:
+        return ((struct v4l2_input *)data)->index ? fail(EINVAL) : 0;
+    case VIDIOC_ENUM_FMT:
+        ((struct v4l2_fmtdesc *)data)->pixelformat = pixel_format();
+        return ((struct v4l2_fmtdesc *)data)->index ? fail(EINVAL) : 0;
+    case VIDIOC_ENUM_FRAMESIZES:
+        size->type = V4L2_FRMSIZE_TYPE_DISCRETE, size->discrete = (struct v4l2_frmsize_discrete){WIDTH, HEIGHT};
+        return size->index ? fail(EINVAL) : 0;
+    case VIDIOC_ENUM_FRAMEINTERVALS:
+        interval->type = V4L2_FRMIVAL_TYPE_DISCRETE, interval->discrete = (struct v4l2_fract){1, 30};
+        return interval->index ? fail(EINVAL) : 0;
+    case VIDIOC_G_PARM:
+    case VIDIOC_S_PARM:
+        ((struct v4l2_streamparm *)data)->parm.capture =
+            (struct v4l2_captureparm){.capability = V4L2_CAP_TIMEPERFRAME, .timeperframe = {1, 30}};
+        return 0;
+    case VIDIOC_TRY_FMT:
     case VIDIOC_G_FMT:
     case VIDIOC_S_FMT:
         ((struct v4l2_format *)data)->fmt.pix =
-            (struct v4l2_pix_format){WIDTH, HEIGHT, V4L2_PIX_FMT_BGR24, V4L2_FIELD_NONE, WIDTH * 3, BYTES};
+            (struct v4l2_pix_format){WIDTH, HEIGHT, pixel_format(), V4L2_FIELD_NONE, WIDTH * 3, BYTES, V4L2_COLORSPACE_SRGB};
         return 0;
+    case VIDIOC_QUERYCTRL:
+    case VIDIOC_ENUMSTD:
+        return fail(EINVAL);
     case VIDIOC_REQBUFS:
-        camera = fd, ((struct v4l2_requestbuffers *)data)->count = BUFFERS;
+        if (wanted->memory != V4L2_MEMORY_MMAP) return fail(EINVAL);
+        memset(queued, 0, sizeof queued);
+        camera = fd, wanted->count = wanted->count ? BUFFERS : 0;
         return 0;
     case VIDIOC_QUERYBUF:
         buffer->length = BYTES, buffer->m.offset = buffer->index * PAGE;
         return 0;
     case VIDIOC_QBUF:
+        buffer->flags |= V4L2_BUF_FLAG_QUEUED;
         return queued[buffer->index]++ ? fail(EINVAL) : 0;
     case VIDIOC_DQBUF:
         return dequeue(buffer);

@@ -4,14 +4,14 @@ import mmap
 import os
 import socket
 import subprocess
+import threading
 from contextlib import suppress
 
 import msgspec
 import numpy as np
 
 from mien.capture.frame import Frame
-from mien.capture.sources import Source
-from mien.capture.worker import MEMORY_BYTES, READY, Delivered, Stopped
+from mien.capture.worker import MEMORY_BYTES, READY, RELEASE_S, Delivered, Job, Stopped
 from mien.children import module_command
 
 _NOTES: msgspec.json.Decoder[Delivered | Stopped] = msgspec.json.Decoder(Delivered | Stopped)
@@ -20,17 +20,18 @@ _NOTES: msgspec.json.Decoder[Delivered | Stopped] = msgspec.json.Decoder(Deliver
 class CaptureProcess:
     """Call `request`, wait until `fileno` is readable, call `receive`, and so on."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, job: Job) -> None:
         self._link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         memory_fd = os.memfd_create("mien-frame")  # has no name to leak, however the processes end
         try:
             os.ftruncate(memory_fd, MEMORY_BYTES)
             self._memory = mmap.mmap(memory_fd, MEMORY_BYTES, prot=mmap.PROT_READ)
-            self._link.send(msgspec.json.encode(source))
+            self._link.send(msgspec.json.encode(job))
             descriptors = (theirs.fileno(), memory_fd)
             self._process = subprocess.Popen(
                 module_command("mien.capture.worker", *map(str, descriptors)),
                 stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,  # Argus chatters there
                 pass_fds=descriptors,
                 start_new_session=True,  # Ctrl-C is the daemon's to handle
             )
@@ -57,7 +58,12 @@ class CaptureProcess:
         return Frame(np.ndarray((note.height, note.width, 3), np.uint8, self._memory), note.t_s), note.dropped
 
     def close(self) -> None:
+        """Hang up, which tells the process to release its camera. The wait for that holds up no other camera."""
         self._link.close()
-        self._process.kill()
-        with suppress(subprocess.TimeoutExpired):  # a process stuck in a driver must not hold up other cameras
-            self._process.wait(0.2)
+        threading.Thread(target=self._reap).start()
+
+    def _reap(self) -> None:
+        for _ in range(2):
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(RELEASE_S)
+            self._process.kill()

@@ -7,21 +7,32 @@ the driver.
 
 import mmap
 import os
+import signal
 import socket
 import sys
 import threading
-from contextlib import suppress
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 import cv2
 import msgspec
 import numpy as np
 
 from mien.capture.frame import Frame
-from mien.capture.sources import MAX_PIXELS, Source, check_live_size
+from mien.capture.live import MAX_PIXELS, SetupError, check_live_size
+from mien.capture.offer import Offer
+from mien.capture.sources import Source
 from mien.errors import MienError
 
 MEMORY_BYTES = 3 * MAX_PIXELS  # only the pages that a frame touches exist
 READY = b"r"
+RELEASE_S = 2.0  # how long a worker gets to let go of its camera
+
+
+class Job(msgspec.Struct, frozen=True):
+    source: Source
+    share: str | None = None  # where to offer its frames to other programs
 
 
 class Delivered(msgspec.Struct, tag=True):
@@ -33,6 +44,7 @@ class Delivered(msgspec.Struct, tag=True):
 
 class Stopped(msgspec.Struct, tag=True):
     error: str | None  # None at the end of a recording
+    hopeless: bool = False  # retrying cannot help
 
 
 class _Courier:
@@ -49,7 +61,9 @@ class _Courier:
                 with self._turn:
                     self._ready = True
                     self._deliver()
-        os._exit(0)  # the daemon has gone, and the main thread may be stuck in a driver
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)  # the daemon has hung up
+        time.sleep(RELEASE_S)
+        os._exit(1)  # the main thread is stuck in a driver
 
     def offer(self, frame: Frame) -> None:
         with self._turn:
@@ -70,25 +84,40 @@ class _Courier:
         self._turn.notify()
 
 
-def main(link_fd: int, memory_fd: int) -> None:
-    link = socket.socket(fileno=link_fd)
-    source: Source = msgspec.json.decode(link.recv(65536), type=Source)  # not an argument: those are public
-    courier = _Courier(link, mmap.mmap(memory_fd, MEMORY_BYTES))
-    listener = threading.Thread(target=courier.listen, daemon=True)
-    listener.start()
-    courier.wait_until_idle()
-    stopped = Stopped(None)
-    with suppress(BrokenPipeError):
-        try:
-            for frame in source.frames():
-                check_live_size(frame, source.path)
+def _read(job: Job, courier: _Courier) -> Stopped:
+    try:
+        with ExitStack() as stack:
+            offer = stack.enter_context(closing(Offer(Path(job.share)))) if job.share else None
+            for frame in stack.enter_context(closing(job.source.frames())):
+                check_live_size(frame, job.source.name)
                 courier.offer(frame)
-        except MienError as error:
-            stopped = Stopped(str(error))
+                if offer:
+                    offer.send(frame.image)
+    except MienError as error:
+        return Stopped(str(error), hopeless=isinstance(error, SetupError))
+    return Stopped(None)
+
+
+def _leave(*_: object) -> None:
+    """Unwind, once, so that the camera is released properly."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit(0)
+
+
+def main(link_fd: int, memory_fd: int) -> None:
+    signal.signal(signal.SIGTERM, _leave)
+    cv2.setNumThreads(1)
+    link = socket.socket(fileno=link_fd)
+    job = msgspec.json.decode(link.recv(65536), type=Job)  # not an argument: those are public
+    courier = _Courier(link, mmap.mmap(memory_fd, MEMORY_BYTES))
+    threading.Thread(target=courier.listen, daemon=True).start()
+    courier.wait_until_idle()
+    with suppress(ConnectionError):
+        stopped = _read(job, courier)
         courier.wait_until_idle()
         link.send(msgspec.json.encode(stopped))
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 if __name__ == "__main__":
-    cv2.setNumThreads(1)
     main(*map(int, sys.argv[1:]))

@@ -7,11 +7,11 @@ import sys
 import click
 
 from mien import __version__
-from mien.cli import analyze, demo, evaluate, export, prepare, run, status, train, watch
+from mien.cli import analyze, bench, demo, doctor, evaluate, export, prepare, run, status, train, watch
 from mien.errors import MienError
 from mien.events.client import DaemonError
 
-COMMANDS = (analyze, demo, evaluate, export, prepare, run, status, train, watch)
+COMMANDS = (analyze, bench, demo, doctor, evaluate, export, prepare, run, status, train, watch)
 
 
 @click.group(commands=[module.command for module in COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})

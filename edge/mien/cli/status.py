@@ -29,6 +29,5 @@ def command(socket_path: Path, as_json: bool) -> None:
     for name, value in heartbeat.telemetry.items():
         click.echo(f"{name}: {value}")
     for camera in heartbeat.cameras:
-        click.echo(
-            f"{camera.camera}: {camera.state}, {camera.fps} fps, {camera.dropped} dropped, faces: {len(camera.boxes)}"
-        )
+        load = f"{camera.fps} fps, {camera.dropped} dropped, faces: {len(camera.boxes)}"
+        click.echo(f"{camera.camera} ({camera.source}): {camera.state}, {load}")

@@ -18,7 +18,7 @@ def listening(path: Path) -> Iterator[socket.socket]:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with _locked(path.parent):
-                _clear(path)
+                vacate(path, "--socket")
                 listener.bind(str(path))
                 path.chmod(MODE)  # nobody can connect before `listen`
                 listener.listen(socket.SOMAXCONN)
@@ -45,11 +45,12 @@ def _locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _clear(path: Path) -> None:
+def vacate(path: Path, option: str) -> None:
+    """Remove a dead program's socket. Anything else there is an error, which says to change `option`."""
     if not path.exists():
         return
     if not path.is_socket():
-        raise MienError(f"{path} exists and is not a socket; choose another path with --socket")
+        raise MienError(f"{path} exists and is not a socket; choose another path with {option}")
     with socket.socket(socket.AF_UNIX) as probe, suppress(BlockingIOError):  # a full backlog is a live owner
         probe.setblocking(False)
         try:
@@ -57,4 +58,4 @@ def _clear(path: Path) -> None:
         except ConnectionRefusedError:
             path.unlink()
             return
-    raise MienError(f"another daemon is listening on {path}; stop it, or choose another path with --socket")
+    raise MienError(f"another daemon is listening on {path}; stop it, or choose another path with {option}")

@@ -100,6 +100,7 @@ class Camera(Message, tag="camera"):
 
 class CameraPulse(msgspec.Struct):
     camera: str
+    source: str
     state: CameraState
     fps: float
     dropped: int
@@ -110,7 +111,8 @@ class CameraPulse(msgspec.Struct):
 class Heartbeat(Message, tag="heartbeat"):
     health: Health
     reason: str | None
-    telemetry: dict[str, float]
+    max_fps: float | None
+    telemetry: dict[str, float | str]
     cameras: list[CameraPulse]
 
 

@@ -15,12 +15,12 @@ MAX_SUBSCRIBERS = 128
 
 
 class Server:
-    """Serves from construction until `close`. `pulse` is called in the server's thread."""
+    """Serves from construction until `close`. `hello` and `pulse` are called in the server's thread."""
 
     def __init__(
         self,
         listener: socket.socket,
-        hello: Hello,
+        hello: Callable[[], Hello],
         pulse: Callable[[], Heartbeat],
         initial: Iterable[Change] = (),
     ) -> None:
@@ -65,7 +65,7 @@ class Server:
                 break
 
     def _greet(self, subscriber: Subscriber) -> None:
-        subscriber.tell(self._hello)
+        subscriber.tell(self._hello())
         if len(self._subscribers) >= MAX_SUBSCRIBERS:
             subscriber.refuse(f"the daemon already has {MAX_SUBSCRIBERS} subscribers; close one")
         else:

@@ -20,8 +20,9 @@ class ExpressionReader:
         if reading is None:
             self.smoother.update(t_s, None, "covered")
             return
-        looks_neutral = float(reading.branches[self._gate][self._neutral])
+        appearance = reading.branches[self._gate]
+        looks_neutral = float(appearance[self._neutral])
         obstacle = gate.obstacle(reading.sight)
         self.smoother.update(t_s, gate.gated(reading.fused, self._neutral, looks_neutral), obstacle)
-        if not obstacle:
+        if not obstacle and appearance.argmax() == self._neutral:
             self.reference.offer(reading, looks_neutral, t_s)

@@ -8,19 +8,19 @@ from mien.choice import choose
 from mien.flow.atlas import AtlasFlow
 from mien.flow.contract import FlowEngine
 from mien.flow.cpu import CpuFlow
-from mien.flow.self_test import prove
+from mien.flow.self_test import SIZE, prove
 
 
 def _nvof() -> FlowEngine:
     from mien.flow.nvof import NvofSession
 
-    return AtlasFlow("nvof", NvofSession)
+    return AtlasFlow("nvof", NvofSession, SIZE)
 
 
 def _vpi() -> FlowEngine:
     from mien.flow.vpi import VpiSession
 
-    return AtlasFlow("vpi", VpiSession)
+    return AtlasFlow("vpi", VpiSession, SIZE)
 
 
 # Best first. Where both reach the same hardware, NVOF does it without VPI's conversions.

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from mien.arrays import Array
+from mien.errors import MienError
 from mien.runtime.contract import MAX_BATCH
 from mien.runtime.deferred import Deferred
 
@@ -23,6 +24,7 @@ COLUMNS = math.ceil(math.sqrt(MAX_BATCH))
 class Session(Protocol):
     """The hardware, set up for square grey images of one size."""
 
+    description: str
     references: Array  # uint8 (side, side), to fill before `start`
     images: Array
 
@@ -35,13 +37,16 @@ class Session(Protocol):
 
 
 class AtlasFlow:
-    def __init__(self, name: str, open_session: Callable[[int], Session]) -> None:
+    def __init__(self, name: str, open_session: Callable[[int], Session], usual_size: int) -> None:
         self.name = name
         self._open_session = open_session
-        self._atlases: dict[int, _Atlas] = {}
+        self._atlases = {usual_size: _Atlas(usual_size, open_session)}
+        self.description = self._atlases[usual_size].session.description
         atexit.register(self.close)
 
     def submit(self, references: Array, images: Array) -> Deferred[Array]:
+        if not self._atlases:
+            raise MienError("the flow engine has been closed; create a new Recognizer")
         size = references.shape[1]
         if size not in self._atlases:
             self._atlases[size] = _Atlas(size, self._open_session)

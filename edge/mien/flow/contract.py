@@ -8,6 +8,7 @@ from mien.runtime.contract import Pending
 
 class FlowEngine(Protocol):
     name: str
+    description: str  # its library and device
 
     def submit(self, references: Array, images: Array) -> Pending[Array]:
         """Start on pairs of grey uint8 images, each (1 to `MAX_BATCH`, size, size).

@@ -9,6 +9,7 @@ from mien.runtime.contract import Finished
 
 class CpuFlow:
     name = "cpu"
+    description = f"dense inverse search in OpenCV {cv2.__version__}"
 
     def __init__(self, patch_stride: int = 5, refinements: int = 1) -> None:
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)

@@ -21,6 +21,7 @@ class NvofSession:
     def __init__(self, side: int) -> None:
         self._api = api.load()
         self._gpu = Gpu()
+        self.description = f"NVOF on {self._gpu.description}"
         self._handle = c_void_p()
         self._buffers: list[c_void_p] = []
         try:

@@ -7,7 +7,8 @@ from mien.arrays import Array
 from mien.errors import MienError
 from mien.flow.contract import FlowEngine
 
-SIZE, MARGIN = 48, 8
+SIZE = 48  # that of the default model's flow view, so that the atlas proved is the one used
+MARGIN = 8
 SHIFTS = np.array([(1.5, -0.5), (-0.25, 0.75), (-1.0, 4.0)])  # the last is a dropped jaw
 TOLERANCE_PX = 0.3
 

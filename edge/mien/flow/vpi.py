@@ -15,6 +15,8 @@ CLEAR_EVERY = 1000  # calls; the Python binding caches a payload for each
 
 
 class VpiSession:
+    description = f"VPI {getattr(vpi, '__version__', 'of unknown version')} on the OFA"
+
     def __init__(self, side: int) -> None:
         self.references: Array = np.empty((side, side), np.uint8)
         self.images: Array = np.empty((side, side), np.uint8)

@@ -2,13 +2,16 @@
 
 import logging
 import select
+import time
 import uuid
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import mien
-from mien.capture.sources import Source
+from mien.capture.offer import check_offer
+from mien.capture.worker import Job
 from mien.errors import MienError
 from mien.events.listener import listening
 from mien.events.protocol import Camera, Hello, Model, Version
@@ -18,32 +21,35 @@ from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Stream
 from mien.service.feed import Feed
 from mien.service.health import Monitor
+from mien.service.telemetry import Telemetry
 
 MAX_SOURCES = 16
-TICK_S = 0.2
+LONGEST_WAIT_S = 1.0
 
 log = logging.getLogger("mien")
 
 
-def run(sources: Sequence[Source], socket_path: Path, options: Options) -> None:
+def run(jobs: Sequence[Job], socket_path: Path, options: Options) -> None:
     """Return when every source has ended or on KeyboardInterrupt, with a `bye` to all subscribers."""
-    if len(sources) > MAX_SOURCES:
-        raise MienError(f"{len(sources)} sources were named; give one daemon at most {MAX_SOURCES}")
+    if len(jobs) > MAX_SOURCES:
+        raise MienError(f"{len(jobs)} sources were named; give one daemon at most {MAX_SOURCES}")
     with ExitStack() as stack:
+        for job in jobs:
+            job.source.check()
+            if job.share:
+                check_offer(Path(job.share))
         pipeline = stack.enter_context(closing(Pipeline(options)))
-        for source in sources:
-            source.check()
         listener = stack.enter_context(listening(socket_path))
-        named = {f"cam{index}": source for index, source in enumerate(sources)}
-        feeds = [Feed(name, source, Stream(pipeline, name)) for name, source in named.items()]
-        server = Server(listener, _hello(pipeline), Monitor(feeds).pulse, [Camera(name, "starting") for name in named])
+        feeds = [Feed(f"cam{index}", job, Stream(pipeline, f"cam{index}")) for index, job in enumerate(jobs)]
+        monitor = Monitor(feeds, stack.enter_context(closing(Telemetry())), pipeline.fallbacks)
+        hello = partial(_hello, pipeline, uuid.uuid4().hex)
+        server = Server(listener, hello, monitor.pulse, [Camera(feed.name, "starting") for feed in feeds])
         reason = "failed"
         try:
             for feed in feeds:
                 stack.enter_context(closing(feed)).start()
             pipeline.load()
-            log.info("serving on %s, with %s and %s flow", socket_path, pipeline.runtime.name, pipeline.flow.name)
-            _pump(feeds, server)
+            _pump(feeds, server, f"on {socket_path}, with {pipeline.runtime.name} and {pipeline.flow.name} flow")
             reason = "ended"
         except KeyboardInterrupt:
             reason = "stopped"
@@ -51,17 +57,19 @@ def run(sources: Sequence[Source], socket_path: Path, options: Options) -> None:
             server.close(reason)
 
 
-def _hello(pipeline: Pipeline) -> Hello:
+def _hello(pipeline: Pipeline, run_id: str) -> Hello:
     model = Model(pipeline.bundle.manifest.name, pipeline.bundle.hash)
-    run_id = uuid.uuid4().hex
     return Hello(Version(), mien.__version__, run_id, pipeline.labels, model, pipeline.runtime.name, pipeline.flow.name)
 
 
-def _pump(feeds: Sequence[Feed], server: Server) -> None:
-    for feed in feeds:
-        feed.resume()
+def _pump(feeds: Sequence[Feed], server: Server, where: str) -> None:
+    announced = False
     while any(feed.state != "ended" for feed in feeds):
-        readable, _, _ = select.select([feed.capture for feed in feeds if feed.capture], [], [], TICK_S)
+        wait_s = min(max(min(feed.due_s for feed in feeds) - time.monotonic(), 0), LONGEST_WAIT_S)
+        readable, _, _ = select.select([feed.capture for feed in feeds if feed.capture], [], [], wait_s)
         for feed in feeds:
             if messages := feed.step(feed.capture in readable):
                 server.publish(messages)
+                if not announced:  # only now, so that a source that can never work gets its one line alone
+                    log.info("serving %s", where)
+                    announced = True

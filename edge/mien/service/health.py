@@ -1,37 +1,62 @@
-"""What the heartbeat says."""
+"""What the heartbeat says, and the frame-rate limit that follows from the same readings."""
 
+import logging
 import time
 from collections.abc import Sequence
 
 from mien.events.protocol import CameraPulse, Health, Heartbeat
 from mien.service.feed import Feed
+from mien.service.governor import Governor
+from mien.service.telemetry import Telemetry
+
+log = logging.getLogger("mien")
 
 
 class Monitor:
-    def __init__(self, feeds: Sequence[Feed]) -> None:
-        self._feeds = feeds
+    """`fallbacks` may grow while the models load."""
+
+    def __init__(self, feeds: Sequence[Feed], telemetry: Telemetry, fallbacks: Sequence[str]) -> None:
+        self._feeds, self._telemetry, self._fallbacks = feeds, telemetry, fallbacks
+        self._governor = Governor()
         self._started_s = self._polled_s = time.monotonic()
-        self._cpu_s = time.process_time()
-        self._processed = {feed.name: 0 for feed in feeds}
+        self._totals: dict[str, float] = {"cpu": time.process_time()}
 
     def pulse(self) -> Heartbeat:
         """Rates cover the time since the last call."""
-        now_s, cpu_s = time.monotonic(), time.process_time()
-        elapsed_s = now_s - self._polled_s
+        elapsed_s = time.monotonic() - self._polled_s
+        self._polled_s += elapsed_s
+
+        def rate(name: str, total: float) -> float:
+            before, self._totals[name] = self._totals.get(name, 0), total
+            return (total - before) / elapsed_s
+
+        cameras = [_camera(feed, rate(f"frames {feed.name}", feed.processed)) for feed in self._feeds]
+        busy = min(rate("busy", sum(feed.busy_s for feed in self._feeds)), 1)
         telemetry = {
-            "uptime_s": round(now_s - self._started_s, 1),
-            "cpu_percent": round(100 * (cpu_s - self._cpu_s) / elapsed_s, 1),
+            "uptime_s": round(self._polled_s - self._started_s, 1),
+            "cpu_percent": round(100 * rate("cpu", time.process_time()), 1),
+            "busy_percent": round(100 * busy, 1),
+            **self._telemetry.read(),
         }
-        self._polled_s, self._cpu_s = now_s, cpu_s
+        temperature_c = float(telemetry["temperature_c"]) if "temperature_c" in telemetry else None
+        self._govern(temperature_c, busy, max(camera.fps for camera in cameras))
         faults = [f"{feed.name} is down: {feed.detail}" for feed in self._feeds if feed.state == "down"]
+        faults += filter(None, [self._governor.reason, *self._fallbacks])
         starting = any(feed.state == "starting" for feed in self._feeds)
         health: Health = "degraded" if faults else "starting" if starting else "ok"
-        cameras = [self._camera(feed, elapsed_s) for feed in self._feeds]
-        return Heartbeat(health, "; ".join(faults) or None, telemetry, cameras)
+        return Heartbeat(health, ". ".join(faults) or None, self._governor.max_fps, telemetry, cameras)
 
-    def _camera(self, feed: Feed, elapsed_s: float) -> CameraPulse:
-        before, self._processed[feed.name] = self._processed[feed.name], feed.processed
-        fps = round((self._processed[feed.name] - before) / elapsed_s, 1)
-        last = feed.last
-        boxes = [face.box for face in last.faces] if last and feed.state == "up" else []
-        return CameraPulse(feed.name, feed.state, fps, feed.dropped, last.capture_us if last else None, boxes)
+    def _govern(self, temperature_c: float | None, busy: float, fps: float) -> None:
+        before = self._governor.reason
+        self._governor.update(temperature_c, busy, fps)
+        if self._governor.reason != before:
+            log.warning("%s", self._governor.reason or "back at the full frame rate")
+        for feed in self._feeds:
+            feed.max_fps = self._governor.max_fps
+
+
+def _camera(feed: Feed, fps: float) -> CameraPulse:
+    last = feed.last
+    boxes = [face.box for face in last.faces] if last and feed.state == "up" else []
+    capture_us = last.capture_us if last else None
+    return CameraPulse(feed.name, feed.source.name, feed.state, round(fps, 1), feed.dropped, capture_us, boxes)

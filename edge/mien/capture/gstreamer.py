@@ -1,0 +1,136 @@
+"""Running GStreamer pipelines through the system's `gi` bindings, which load only in a capture process."""
+
+import functools
+import importlib.util
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import cv2
+import numpy as np
+
+from mien.capture.frame import Frame
+from mien.capture.live import Frames, SetupError, trusted
+from mien.errors import MienError
+
+INSTALL = (
+    "install python3-gi, gir1.2-gst-plugins-base-1.0 and the gstreamer1.0-plugins packages, "
+    "and run mien from a venv made with --system-site-packages"
+)
+# Frames are dropped only here, after decoding: a decoder needs them all.
+SINK = "video/x-raw,format=BGRx ! appsink name=mien max-buffers=1 drop=true"
+POLL_NS = 100_000_000
+_SECRETS = re.compile(r"""(?<=://)[^/\s]*@|(?:pw|password|passphrase)=(?:"[^"]*"|\S*)|(?<=\w)\?\S+""", re.IGNORECASE)
+
+
+def installed() -> bool:
+    return importlib.util.find_spec("gi") is not None
+
+
+@functools.cache
+def library(namespace: str = "Gst") -> Any:
+    os.environ.pop("DISPLAY", None)  # a forwarded display breaks the EGL that NVIDIA's elements need
+    try:
+        import gi
+
+        gi.require_version(namespace, "1.0")
+        module = importlib.import_module(f"gi.repository.{namespace}")
+    except (ImportError, ValueError) as error:
+        raise SetupError(f"GStreamer is missing ({error}); {INSTALL}") from error
+    if namespace == "Gst":
+        module.init([])
+    return module
+
+
+def has(element: str) -> bool:
+    return library().ElementFactory.find(element) is not None
+
+
+def scrub(text: object) -> str:
+    """One line, without the credentials and queries of any URL or pipeline quoted in it."""
+    return " ".join(_SECRETS.sub("", str(text)).split())
+
+
+def converted(head: str) -> list[str]:
+    """Ways to finish a pipeline, best first. NVIDIA's converter takes its own buffers, but few other formats."""
+    return [f"{head} ! {converter}" for converter in ["nvvidconv"] * has("nvvidconv") + ["videoconvert"]]
+
+
+@contextmanager
+def playing(description: str, properties: Mapping[str, object]) -> Iterator[Any]:
+    """A started pipeline. `properties` go to the element named `device`, so users' text is never parsed."""
+    gst = library()
+    try:
+        pipeline = gst.parse_launch_full(description, None, gst.ParseFlags.FATAL_ERRORS)
+    except Exception as error:  # a GLib.Error
+        cause = scrub(getattr(error, "message", error))
+        raise SetupError(f"GStreamer cannot build the pipeline ({cause}); correct it, or install that plugin") from None
+    for name, value in properties.items():
+        pipeline.get_by_name("device").set_property(name, value)
+    pipeline.use_clock(gst.SystemClock.obtain())  # which is the monotonic clock
+    try:
+        live = pipeline.set_state(gst.State.PLAYING) == gst.StateChangeReturn.NO_PREROLL
+        if sink := pipeline.get_by_name("mien"):
+            sink.set_property("sync", not live)  # a file must be paced; a camera must not be delayed
+        yield pipeline
+    finally:
+        pipeline.set_state(gst.State.NULL)  # else Argus may refuse the next client
+
+
+def failure(pipeline: Any) -> str | None:
+    """The first error since the last call. It empties the bus, which would otherwise grow for ever."""
+    message = pipeline.get_bus().pop_filtered(library().MessageType.ERROR)
+    return scrub(message.parse_error()[0].message).rstrip(".") if message else None
+
+
+def read(name: str, heads: Sequence[str], properties: Mapping[str, object], patience_s: float) -> Frames:
+    """Frames from the first pipeline that gives one within `patience_s`, until its stream ends."""
+    errors: list[MienError] = []
+    for head in heads:
+        delivering = False
+        try:
+            with playing(f"{head} ! {SINK}", properties) as pipeline:
+                for frame in _pull(name, pipeline, time.monotonic() + patience_s):
+                    delivering = True
+                    yield frame
+                return
+        except MienError as error:
+            if delivering:
+                raise
+            errors.append(error)
+    raise next((error for error in errors if not isinstance(error, SetupError)), errors[-1])
+
+
+def _pull(name: str, pipeline: Any, deadline_s: float) -> Iterator[Frame]:
+    sink, started = pipeline.get_by_name("mien"), False
+    while True:
+        sample = sink.emit("try-pull-sample", POLL_NS)
+        if cause := failure(pipeline):
+            raise MienError(f"{name} failed ({cause}); check that it is connected and free, and its settings")
+        if sample:
+            started = True
+            yield _frame(sample, pipeline.get_base_time())
+        elif started and sink.get_property("eos"):
+            return
+        elif not started and time.monotonic() > deadline_s:
+            raise MienError(f"{name} gives no frames; check that it is connected and free, and its settings")
+        elif sink.get_property("eos"):  # also true of a sink that has yet to start, which does not wait
+            time.sleep(POLL_NS / 1e9)
+
+
+def _frame(sample: Any, base_ns: int) -> Frame:
+    gst, video, buffer = library(), library("GstVideo"), sample.get_buffer()
+    layout = video.buffer_get_video_meta(buffer) or video.VideoInfo.new_from_caps(sample.get_caps())
+    mapped, memory = buffer.map(gst.MapFlags.READ)
+    if not mapped:
+        raise MienError("a frame is not in memory that the CPU can read; end the pipeline with a converter")
+    try:
+        shape, strides = (layout.height, layout.width, 4), (layout.stride[0], 4, 1)
+        image = cv2.cvtColor(np.ndarray(shape, np.uint8, memory.data, layout.offset[0], strides), cv2.COLOR_BGRA2BGR)
+    finally:
+        buffer.unmap(memory)
+    running_ns = sample.get_segment().to_running_time(gst.Format.TIME, buffer.pts)
+    return Frame(image, trusted((base_ns + running_ns) / 1e9))

@@ -1,0 +1,50 @@
+"""What all live sources have in common."""
+
+import time
+from collections.abc import Generator
+from typing import Annotated, ClassVar
+
+import msgspec
+
+from mien.capture.frame import Frame
+from mien.errors import MienError
+
+MAX_PIXELS = 4096 * 4096
+MAX_STAMP_AGE_S = 5.0
+Side = Annotated[int, msgspec.Meta(gt=0, le=8192)]
+Rate = Annotated[int, msgspec.Meta(gt=0, le=1000)]
+Frames = Generator[Frame, None, None]
+
+
+class SetupError(MienError):
+    """A source or an offer that no amount of retrying will make work."""
+
+
+class LiveSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Plain data, so that it can be handed to a capture process."""
+
+    silence_s: ClassVar[float] = 3.0  # without a frame, after which it counts as frozen
+
+    @property
+    def name(self) -> str:
+        """For logs and messages, so without passwords."""
+        raise NotImplementedError
+
+    def check(self) -> None:
+        """Raise if it plainly cannot work. This runs in the daemon, so it must not stream."""
+
+    def frames(self) -> Frames:
+        """Frames on the monotonic clock, until the source ends or raises a `MienError`."""
+        raise NotImplementedError
+
+
+def check_live_size(frame: Frame, name: str) -> None:
+    height, width = frame.image.shape[:2]
+    if width * height > MAX_PIXELS:
+        raise SetupError(f"{name} is {width}x{height}; scale it down to at most 4096x4096 pixels, or the same area")
+
+
+def trusted(stamped_s: float) -> float:
+    """A driver's stamp if it is on the monotonic clock, as most are; else the present."""
+    now_s = time.monotonic()
+    return stamped_s if 0 <= now_s - stamped_s < MAX_STAMP_AGE_S else now_s

@@ -1,0 +1,102 @@
+"""The sources that only GStreamer reads."""
+
+import re
+from pathlib import Path
+from typing import Annotated, ClassVar
+
+import msgspec
+
+from mien.capture import gstreamer
+from mien.capture.live import Frames, LiveSource, Rate, SetupError, Side
+from mien.capture.offer import caps_file
+from mien.errors import MienError
+
+PATIENCE_S = 10.0  # Argus starts slowly, and a network stream must reach a key frame
+
+
+class _Stream(LiveSource, frozen=True):
+    def check(self) -> None:
+        if not gstreamer.installed():
+            raise MienError(f"{self.name} needs GStreamer; {gstreamer.INSTALL}")
+
+    def _endless(self, heads: list[str], properties: dict[str, object]) -> Frames:
+        yield from gstreamer.read(self.name, heads, properties, PATIENCE_S)
+        raise MienError(f"{self.name} closed its stream; check that it is still running")
+
+
+class CsiSource(_Stream, frozen=True, tag="csi"):
+    sensor: Annotated[int, msgspec.Meta(ge=0, le=255)]
+    width: Side = 1280
+    height: Side = 720
+    fps: Rate = 30
+
+    @property
+    def name(self) -> str:
+        return f"csi://{self.sensor}"
+
+    def frames(self) -> Frames:
+        if not gstreamer.has("nvarguscamerasrc"):
+            raise SetupError(f"{self.name} needs nvarguscamerasrc; on a Jetson, install nvidia-l4t-gstreamer")
+        mode = f"format=NV12,width={self.width},height={self.height},framerate={self.fps}/1"
+        return self._endless(
+            [f"nvarguscamerasrc sensor-id={self.sensor} ! video/x-raw(memory:NVMM),{mode} ! nvvidconv"], {}
+        )
+
+
+class RtspSource(_Stream, frozen=True, tag="rtsp"):
+    url: str
+
+    @property
+    def name(self) -> str:
+        scheme, _, rest = self.url.partition("://")
+        return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+
+    def frames(self) -> Frames:
+        # TCP loses no packets to smear the picture. decodebin prefers NVIDIA's decoder where there is one.
+        video = "rtspsrc name=device protocols=tcp latency=100 ! application/x-rtp,media=video ! decodebin"
+        heads = [f"{video} ! nvvidconv"] * gstreamer.has("nvvidconv")
+        return self._endless([*heads, f"{video} force-sw-decoders=true ! videoconvert"], {"location": self.url})
+
+
+class ShmSource(_Stream, frozen=True, tag="shm"):
+    """Another program's `shmsink`, which says nothing of its frames' layout."""
+
+    path: str
+    width: Side | None = None
+    height: Side | None = None
+    format: Annotated[str, msgspec.Meta(pattern=r"^\w+$")] | None = None
+
+    def __post_init__(self) -> None:
+        if len({self.width is None, self.height is None, self.format is None}) > 1:
+            raise ValueError("width, height and format go together")
+
+    @property
+    def name(self) -> str:
+        return f"shm://{self.path}"
+
+    def frames(self) -> Frames:
+        if not Path(self.path).is_socket():
+            raise MienError(f"nothing offers frames at {self.path}; start the program that does")
+        caps = f"video/x-raw,format={self.format},width={self.width},height={self.height},framerate=0/1"
+        if not self.format:
+            try:
+                caps = gstreamer.library().Caps.from_string(caps_file(Path(self.path)).read_text()).to_string()
+            except (OSError, AttributeError, UnicodeError) as error:
+                raise MienError(f"the layout of {self.name} is unknown; add ?width=W&height=H&format=F") from error
+        source = "shmsrc name=device is-live=true do-timestamp=true"
+        return self._endless([f"{source} ! {caps} ! videoconvert"], {"socket-path": self.path})
+
+
+class PipelineSource(_Stream, frozen=True, tag="gst"):
+    """The user's own pipeline, up to decoded video. It ends when its stream does."""
+
+    silence_s: ClassVar[float] = PATIENCE_S
+    description: str
+
+    @property
+    def name(self) -> str:
+        return f"gst://{gstreamer.scrub(self.description)}"
+
+    def frames(self) -> Frames:
+        head = re.sub(r"!\s*appsink\b[^!]*$", "", self.description)  # pipelines written for OpenCV end in one
+        return gstreamer.read(self.name, gstreamer.converted(head), {}, PATIENCE_S)

@@ -1,0 +1,78 @@
+"""USB and other V4L2 cameras: through GStreamer where it is installed, and otherwise through OpenCV."""
+
+import fcntl
+import os
+import struct
+
+import cv2
+
+from mien.capture import gstreamer
+from mien.capture.frame import Frame
+from mien.capture.live import Frames, LiveSource, Rate, SetupError, Side, trusted
+from mien.errors import MienError
+
+VIDIOC_QUERYCAP = 0x80685600
+DEVICE_CAPS = struct.Struct("88xI12x")  # struct v4l2_capability, of which we read one field
+CAPTURES_VIDEO = 0x1001  # in one plane or several
+PATIENCE_S = 4.0
+
+
+class V4l2Source(LiveSource, frozen=True, tag="v4l2"):
+    """The mode is a wish: a camera that lacks it gives another."""
+
+    path: str
+    width: Side = 640
+    height: Side = 480
+    fps: Rate = 30
+
+    @property
+    def name(self) -> str:
+        return self.path
+
+    def check(self) -> None:
+        try:
+            device = os.open(self.path, os.O_RDWR | os.O_NONBLOCK)
+            try:
+                (abilities,) = DEVICE_CAPS.unpack(fcntl.ioctl(device, VIDIOC_QUERYCAP, bytes(DEVICE_CAPS.size)))
+            finally:
+                os.close(device)
+        except FileNotFoundError as error:
+            raise MienError(f"there is no camera at {self.path}; plug one in, or name another or a file") from error
+        except PermissionError as error:
+            raise MienError(f"no permission to use {self.path}; add this user to the video group") from error
+        except OSError as error:
+            raise MienError(f"{self.path} is not a camera ({error.strerror}); name one such as /dev/video0") from error
+        if not abilities & CAPTURES_VIDEO:  # USB cameras add a second node that carries only metadata
+            raise MienError(f"{self.path} does not capture video; try the camera's other /dev/video node")
+
+    def frames(self) -> Frames:
+        self.check()
+        try:
+            yield from gstreamer.read(self.path, self.pipelines(), {"device": self.path}, PATIENCE_S)
+        except SetupError:  # GStreamer or one of its plugins is missing
+            yield from self._through_opencv()
+        raise MienError(f"{self.path} gives no frames; check its cable, and that no other program holds it")
+
+    def pipelines(self) -> list[str]:
+        """Raw frames need no decoding, but USB carries large ones only as MJPEG."""
+        source, size = "v4l2src name=device", f"width={self.width},height={self.height}"
+        mode = f"{size},framerate={self.fps}/1"
+        heads = [f"{source} ! video/x-raw,{mode} ! videoconvert"]
+        if gstreamer.has("nvv4l2decoder"):  # some cameras stall it, so the software decoder follows
+            heads.append(f"{source} io-mode=2 ! image/jpeg,{mode} ! jpegparse ! nvv4l2decoder mjpeg=1 ! nvvidconv")
+        heads.append(f"{source} ! image/jpeg,{mode} ! jpegdec ! videoconvert")
+        heads.append(f"{source} ! video/x-raw,{size} ! videoconvert")
+        return [*heads, f"{source} ! decodebin force-sw-decoders=true ! videoconvert"]
+
+    def _through_opencv(self) -> Frames:
+        capture = cv2.VideoCapture(self.path, cv2.CAP_V4L2)
+        try:
+            if self.width * self.height > 640 * 480:
+                capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+            capture.set(cv2.CAP_PROP_FRAME_WIDTH, self.width)
+            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self.height)
+            capture.set(cv2.CAP_PROP_FPS, self.fps)
+            while (read := capture.read())[0]:
+                yield Frame(read[1], trusted(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000))
+        finally:
+            capture.release()

@@ -1,0 +1,113 @@
+"""Times each stage on each back end that this machine has."""
+
+import functools
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+import msgspec
+import numpy as np
+
+from mien.capture import recordings
+from mien.clip import CLIP
+from mien.errors import MienError
+from mien.flow import open_flow, self_test
+from mien.model.features import look
+from mien.model.manifest import Svm
+from mien.model.svm import SvmKernel
+from mien.pipeline.options import FLOWS, RUNTIMES, Options
+from mien.pipeline.pipeline import Pipeline
+from mien.pipeline.stream import Stream
+from mien.runtime import open_runtime, probe_onnxruntime
+from mien.runtime.contract import MAX_BATCH
+from mien.runtime.parity import Reference
+
+WARM_UPS, LEAST_CALLS = 3, 5
+CLIP_FRAMES = 90  # at rest, and then a smile
+
+
+class Timing(msgspec.Struct, frozen=True):
+    stage: str
+    backend: str
+    faces: int
+    wall_ms: float  # the median
+    cpu_ms: float  # the mean
+    note: str = ""
+
+
+class Bench:
+    """`devices` and `skipped` fill as `run` goes."""
+
+    def __init__(self, options: Options, seconds: float) -> None:
+        self._options, self._seconds = options, seconds
+        self.devices: dict[str, str] = {}
+        self.skipped: list[str] = []
+
+    def run(self) -> Iterator[Timing]:
+        with closing(Pipeline(self._options)) as pipeline:
+            pipeline.load()
+            for chosen, names, stages in (
+                (self._options.runtime, RUNTIMES, functools.partial(self._networks, pipeline)),
+                (self._options.flow, FLOWS, self._flows),
+            ):
+                for name in names if chosen == "auto" else [chosen]:
+                    try:
+                        yield from stages(name)
+                    except MienError as error:
+                        self.skipped.append(str(error).rpartition("; ")[0])
+            yield from self._on_cpu(pipeline)
+
+    def _networks(self, pipeline: Pipeline, name: str) -> Iterator[Timing]:
+        if name == "onnxruntime":
+            probe_onnxruntime()
+        with closing(open_runtime(name, self._options.threads or 1)) as runtime:
+            self.devices[name] = runtime.description
+            for graphs in pipeline.bundle.networks():
+                network, sample = runtime.load(graphs), Reference.load(graphs.reference).inputs[:1]
+                for faces in sorted({1, graphs.max_batch}):
+                    submit = functools.partial(network.submit, sample.repeat(faces, axis=0))
+                    note = runtime.precisions[graphs.name]
+                    yield self._time(f"{graphs.name} network", name, faces, lambda go=submit: go().result(), note)  # type: ignore[misc]
+
+    def _flows(self, name: str) -> Iterator[Timing]:
+        with closing(open_flow(name)) as engine:
+            self.devices[name] = engine.description
+            note = f"{self_test.prove(engine):.2f} px error on known shifts"
+            for faces in (1, MAX_BATCH):
+                submit = functools.partial(
+                    engine.submit, *(side[:1].repeat(faces, axis=0) for side in self_test.shifted_pairs())
+                )
+                yield self._time("optical flow", name, faces, lambda go=submit: go().result(), note)  # type: ignore[misc]
+
+    def _on_cpu(self, pipeline: Pipeline) -> Iterator[Timing]:
+        for name, branch in pipeline.bundle.manifest.branches.items():
+            if isinstance(branch.classifier, Svm):
+                kernel = SvmKernel.load(pipeline.bundle.folder / branch.classifier.arrays)
+                for faces in (1, MAX_BATCH):
+                    rows = np.zeros((faces, len(kernel.projection)), np.float32)
+                    yield self._time(f"{name} SVM", "numpy", faces, functools.partial(kernel.probabilities, rows))
+        images = [frame.image for frame in itertools.islice(recordings.frames(CLIP), CLIP_FRAMES)]
+        face = pipeline.finder.find(images[0])[0]
+        yield self._time("alignment", "opencv", 1, lambda: look(images[0], face, pipeline.scorer.views))
+        frames, stream = enumerate(itertools.cycle(images + images[::-1])), Stream(pipeline, "bench")
+
+        def step() -> None:
+            index, image = next(frames)
+            stream.process(image, index / 30)
+
+        for _ in range(10):  # until the face is confirmed and has its resting reference
+            step()
+        yield self._time("whole frame", f"{pipeline.runtime.name} + {pipeline.flow.name}", 1, step, "640x480")
+
+    def _time(self, stage: str, backend: str, faces: int, call: Callable[[], object], note: str = "") -> Timing:
+        for _ in range(WARM_UPS):
+            call()
+        marks_s, cpu_s = [time.perf_counter()], time.process_time()
+        while len(marks_s) <= LEAST_CALLS or marks_s[-1] - marks_s[0] < self._seconds:
+            call()
+            marks_s.append(time.perf_counter())
+        cpu_s = (time.process_time() - cpu_s) / (len(marks_s) - 1)
+        wall_s = statistics.median(np.diff(marks_s).tolist())
+        return Timing(stage, backend, faces, round(1e3 * wall_s, 3), round(1e3 * cpu_s, 3), note)

@@ -1,0 +1,78 @@
+"""Checks of cameras. One that the daemon holds cannot be opened twice, so the daemon is asked about it."""
+
+import select
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from mien.board import host_path
+from mien.capture.frame import Frame
+from mien.capture.process import CaptureProcess
+from mien.capture.sources import Source
+from mien.capture.streams import CsiSource
+from mien.capture.v4l2 import V4l2Source
+from mien.capture.worker import Job
+from mien.diagnosis.finding import Finding, Status
+from mien.errors import MienError
+from mien.events.client import DaemonError, Event, subscribe
+
+FIRST_FRAME_S = 25.0
+
+
+def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
+    """The daemon's cameras, and then the named ones or else those that are plugged in."""
+    held: set[str] = set()
+    try:
+        heartbeat = next((event for event in subscribe(socket_path, wait_s=0) if event.type == "heartbeat"), None)
+    except DaemonError as error:
+        denied = isinstance(error.__cause__, PermissionError)
+        yield Finding.of_error("daemon", "warn" if denied else "skip", error)
+    else:
+        if heartbeat:
+            held = {camera.source for camera in heartbeat.cameras}
+            yield from _from_daemon(heartbeat)
+    sources = named or list(_plugged_in())
+    for source in sources:
+        if source.name not in held:
+            yield _try(source, "fail" if named else "warn")
+    if not sources and not held:
+        yield Finding("cameras", "warn", "none found", "plug one in, or name a source to check")
+
+
+def _from_daemon(heartbeat: Event) -> Iterator[Finding]:
+    if heartbeat.health == "degraded":
+        yield Finding("daemon", "warn", f"degraded: {heartbeat.reason}", "see the other checks, and the daemon's log")
+    else:
+        yield Finding("daemon", "ok", heartbeat.health)
+    for camera in heartbeat.cameras:
+        detail = f"{camera.state} at {camera.fps} fps, as the daemon's {camera.camera}"
+        if camera.state == "down":
+            yield Finding(f"camera {camera.source}", "fail", detail, "the daemon's check gives the cause")
+        else:
+            yield Finding(f"camera {camera.source}", "ok", detail)
+
+
+def _plugged_in() -> Iterator[Source]:
+    sensors = 0
+    for node in sorted(host_path("/sys/class/video4linux").glob("video*")):
+        if (node / "name").read_text().startswith("vi-output"):  # a CSI sensor, whose raw frames only Argus develops
+            yield CsiSource(sensors)
+            sensors += 1
+        elif (node / "index").read_text().strip() == "0":  # a camera's later nodes carry metadata
+            yield V4l2Source(f"/dev/{node.name}")
+
+
+def _try(source: Source, severity: Status) -> Finding:
+    check = f"camera {source.name}"
+    try:
+        source.check()
+    except MienError as error:
+        return Finding.of_error(check, severity, error)
+    with closing(CaptureProcess(Job(source))) as capture:
+        capture.request()
+        if not select.select([capture], [], [], FIRST_FRAME_S)[0]:
+            return Finding(check, severity, f"no frame in {FIRST_FRAME_S:.0f} s", "check its cable and its driver")
+        note, _ = capture.receive()
+        if isinstance(note, Frame):
+            return Finding(check, "ok", f"{note.image.shape[1]}x{note.image.shape[0]}")
+        return Finding.of_error(check, severity, note.error)

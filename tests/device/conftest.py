@@ -1,0 +1,83 @@
+"""Simulated hardware; or with MIEN_TEST_HARDWARE set, whatever this machine really has."""
+
+import ctypes
+import os
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from mien.face import models
+from mien.flow.nvof_api import LIBRARY
+from support import SIMULATORS, compile_library
+
+PYTHON = SIMULATORS / "python"
+# Modules that hold on to a simulator, and would make later tests choose it.
+BOUND = ("simulated_gpu", "pycuda", "pycuda.driver", "tensorrt", "vpi", "mien_export.engines")
+BOUND += ("mien.runtime.cuda", "mien.runtime.tensorrt", "mien.flow.nvof", "mien.flow.vpi")
+
+
+@pytest.fixture(scope="session")
+def nvof_library(tmp_path_factory):
+    return compile_library("nvof.c", tmp_path_factory.mktemp("nvof") / LIBRARY)
+
+
+@pytest.fixture(scope="session")
+def built_engines(tmp_path_factory):
+    """A cache that tests share, unless they are about building."""
+    cache = tmp_path_factory.mktemp("cache")
+    shutil.copytree(models.folder(), cache / models.folder().name)
+    return cache
+
+
+@pytest.fixture
+def simulate(monkeypatch, tmp_path, nvof_library, built_engines):
+    """Puts a simulated machine under this process and its children."""
+
+    def simulate(gpu="Simulated Orin", *, fresh=False):
+        cache, host, log = built_engines, tmp_path / "host", tmp_path / "log"
+        if fresh:
+            cache = tmp_path / "cache"
+            shutil.copytree(models.folder(), cache / models.folder().name)
+        files = {"sys/class/thermal/thermal_zone0/temp": "48500", "dev/nvmap": ""}
+        if "Orin" in gpu or "Thor" in gpu:
+            files["etc/nv_tegra_release"] = "# R36 (release), REVISION: 4.0\n"
+        for name, content in files.items():
+            (host / name).parent.mkdir(parents=True, exist_ok=True)
+            (host / name).write_text(content)
+        log.touch()
+        settings = {"PYTHONPATH": PYTHON, "SIM_GPU": gpu, "SIM_LOG": log, "MIEN_CACHE": cache, "MIEN_HOST_ROOT": host}
+        if "Orin" not in gpu:
+            ctypes.CDLL(nvof_library)  # from here on, this process finds it by name
+            settings |= {"SIM_NVOF": nvof_library, "LD_LIBRARY_PATH": nvof_library.parent}
+        for name, value in settings.items():
+            monkeypatch.setenv(name, str(value))
+        monkeypatch.syspath_prepend(PYTHON)
+
+        def events(prefix=""):
+            """What the simulators noted since the last call."""
+            lines = log.read_text().splitlines()
+            log.write_text("")
+            return [line for line in lines if line.startswith(prefix)]
+
+        return SimpleNamespace(cache=Path(cache), host=host, events=events)
+
+    if os.environ.get("MIEN_TEST_HARDWARE"):
+        pytest.skip("simulators are off")
+    yield simulate
+    for name in BOUND:
+        sys.modules.pop(name, None)
+
+
+@pytest.fixture
+def crashing_onnxruntime(tmp_path, monkeypatch):
+    """Call it after `simulate`."""
+
+    def install():
+        (folder := tmp_path / "crashing" / "onnxruntime").mkdir(parents=True)
+        (folder / "__init__.py").write_text("import os; os.abort()")
+        monkeypatch.setenv("PYTHONPATH", f"{folder.parent}:{PYTHON}")
+
+    return install

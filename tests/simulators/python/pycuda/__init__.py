@@ -1,0 +1,1 @@
+"""A simulator of pycuda; see simulated_gpu."""
