@@ -160,15 +160,15 @@ def test_offers_its_frames_and_a_stalled_reader_delays_nothing(daemon, socket_pa
     ("source", "faults", "expected"),
     [
         ("csi://1", "", "1280x720 nvarguscamerasrc nvvidconv"),
-        ("gst://nvarguscamerasrc", "", "1280x720 nvarguscamerasrc nvvidconv"),
-        (f"gst://{TEST_CARD} ! video/x-raw,format=RGB,width=64,height=48", "", "64x48"),
-        ("/dev/zero", "", "640x480 nvv4l2decoder nvvidconv"),
-        ("/dev/zero", "stalled-decoder", "640x480"),
+        ("gst://nvarguscamerasrc", "", "320x240 nvarguscamerasrc nvvidconv"),
+        (f"gst://{TEST_CARD} ! video/x-raw,format=RGB,width=64,height=48", "", "64x48 videotestsrc videoconvert"),
+        ("/dev/zero", "", "640x480 v4l2src jpegparse nvv4l2decoder nvvidconv"),
+        ("/dev/zero", "stalled-decoder", "640x480 v4l2src jpegdec videoconvert"),
     ],
 )
 def test_nvidias_elements_are_used_where_they_work(tmp_path, clip, source, faults, expected):
     cv2.imwrite(str(tmp_path / "view.jpg"), clip[0])
-    environment = {"SIM_SIZE": expected.split()[0], "SIM_FAULTS": faults, "FAKE_CAMERA": str(tmp_path / "view.jpg")}
+    environment = {"SIM_FAULTS": faults, "FAKE_CAMERA": str(tmp_path / "view.jpg")}
     environment["LD_PRELOAD"] = str(compile_library("v4l2.c", tmp_path / "v4l2.so"))
     command = [sys.executable, SIMULATORS / "jetson_elements.py", source]
     assert subprocess.check_output(command, env=os.environ | environment, text=True, timeout=60).strip() == expected

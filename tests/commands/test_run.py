@@ -57,6 +57,7 @@ def test_loops_until_told_to_stop(daemon, socket_path, short, stop):
         until(events, "frame")
     workers = children(process)
     process.send_signal(stop)
+    process.send_signal(signal.SIGTERM)  # an impatient second one must not cut the clean-up short
     assert until(events, "bye")[-1].reason == "stopped"
     assert process.wait(10) == 0
     assert not socket_path.exists() and not any(map(alive, workers))

@@ -1,45 +1,33 @@
-"""Stand-ins for NVIDIA's GStreamer elements, with their names, properties and NVMM caps, to check how mien links them.
+"""Reads a source as a Jetson would, with ordinary GStreamer elements in the place of NVIDIA's.
 
-`jetson_elements.py SOURCE` prints the size of the source's first frame and the stand-ins that carried it.
+`jetson_elements.py SOURCE` prints the size of the first frame, and the elements of the pipeline that gave it.
 """
 
 import os
+import re
 import sys
 
 from mien.capture import gstreamer, sources
 
-Gst = gstreamer.library()
-from gi.repository import GObject  # noqa: E402
-
-NV12 = "video/x-raw,format=NV12,width={},height={},framerate=30/1".format(*os.environ["SIM_SIZE"].split("x"))
-NVMM = NV12.replace("video/x-raw", "video/x-raw(memory:NVMM)")
-TO_NVMM = f'{NV12} ! capssetter replace=true join=false caps="{NVMM}"'
-carried = set()
-
-
-def register(name, description, **properties):
-    def assemble(self):
-        Gst.Bin.__init__(self)
-        inner = Gst.parse_bin_from_description(description, True)
-        self.add(inner)
-        for pad in inner.pads:
-            self.add_pad(ghost := Gst.GhostPad.new(pad.name, pad))
-            if pad.name == "src":
-                ghost.add_probe(Gst.PadProbeType.BUFFER, lambda *_: carried.add(name) or Gst.PadProbeReturn.OK)
-
-    element = type(name, (Gst.Bin,), {"__init__": assemble, **properties})
-    element.set_metadata(name, "Generic", "a stand-in", "mien")
-    Gst.Element.register(None, name, Gst.Rank.NONE, element)
+STALL = " ! valve drop=true" * ("stalled-decoder" in os.environ.get("SIM_FAULTS", ""))
+STAND_INS = {
+    r"nvarguscamerasrc( sensor-id=\d+)?": "videotestsrc is-live=true",
+    r"nvv4l2decoder mjpeg=1": f"jpegdec{STALL}",
+    r"nvvidconv": "identity ! video/x-raw,format={NV12,I420} ! videoconvert",  # it takes no RGB
+    r"\(memory:NVMM\)": "",
+}
+tried, really_playing = [], gstreamer.playing
 
 
-stall = "valve drop=true ! " * ("stalled-decoder" in os.environ.get("SIM_FAULTS", ""))
-register("nvarguscamerasrc", f"videotestsrc is-live=true ! {TO_NVMM}", sensor_id=GObject.Property(type=int))
-register(
-    "nvv4l2decoder", f"jpegdec ! videoconvert ! {stall}{TO_NVMM}", mjpeg=GObject.Property(type=bool, default=False)
-)
-register("nvvidconv", f'capsfilter caps="{NVMM}" ! capssetter replace=true join=false caps="{NV12}" ! videoconvert')
+def playing(description, properties):
+    tried.append(description)
+    for pattern, stand_in in STAND_INS.items():
+        description = re.sub(pattern, stand_in, description)
+    return really_playing(description, properties)
 
+
+gstreamer.playing, gstreamer.has = playing, lambda element: True
 frames = sources.parse(sys.argv[1]).frames()
 height, width, _ = next(frames).image.shape
 frames.close()
-print(f"{width}x{height}", *sorted(carried))
+print(f"{width}x{height}", *(part.split()[0] for part in tried[-1].split("!")[:-1] if "/" not in part.split()[0]))

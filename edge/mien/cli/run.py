@@ -1,6 +1,5 @@
 """`mien run`"""
 
-import signal
 from pathlib import Path
 
 import click
@@ -29,7 +28,6 @@ def command(names: tuple[str, ...], socket_path: Path, loop: bool, shares: tuple
     sources = [parse(name, loop=loop) for name in names or ["0"]]
     if len(shares) > len(sources) or len(set(shares)) < len(shares):
         raise MienError("--share is given too often; give it once for each source, in order, with different paths")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     daemon.run(
         [Job(source, shares[at] if at < len(shares) else None) for at, source in enumerate(sources)],
         socket_path,

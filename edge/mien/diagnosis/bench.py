@@ -10,6 +10,7 @@ from contextlib import closing
 import msgspec
 import numpy as np
 
+from mien.arrays import Array
 from mien.capture import recordings
 from mien.clip import CLIP
 from mien.errors import MienError
@@ -21,7 +22,7 @@ from mien.pipeline.options import FLOWS, RUNTIMES, Options
 from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Stream
 from mien.runtime import open_runtime, probe_onnxruntime
-from mien.runtime.contract import MAX_BATCH
+from mien.runtime.contract import MAX_BATCH, Pending
 from mien.runtime.parity import Reference
 
 WARM_UPS, LEAST_CALLS = 3, 5
@@ -35,6 +36,10 @@ class Timing(msgspec.Struct, frozen=True):
     wall_ms: float  # the median
     cpu_ms: float  # the mean
     note: str = ""
+
+
+def _complete(submit: Callable[..., Pending[object]], *arrays: Array) -> None:
+    submit(*arrays).result()
 
 
 class Bench:
@@ -67,9 +72,9 @@ class Bench:
             for graphs in pipeline.bundle.networks():
                 network, sample = runtime.load(graphs), Reference.load(graphs.reference).inputs[:1]
                 for faces in sorted({1, graphs.max_batch}):
-                    submit = functools.partial(network.submit, sample.repeat(faces, axis=0))
+                    submit = functools.partial(_complete, network.submit, sample.repeat(faces, axis=0))
                     note = runtime.precisions[graphs.name]
-                    yield self._time(f"{graphs.name} network", name, faces, lambda go=submit: go().result(), note)  # type: ignore[misc]
+                    yield self._time(f"{graphs.name} network", name, faces, submit, note)
 
     def _flows(self, name: str) -> Iterator[Timing]:
         with closing(open_flow(name)) as engine:
@@ -77,9 +82,9 @@ class Bench:
             note = f"{self_test.prove(engine):.2f} px error on known shifts"
             for faces in (1, MAX_BATCH):
                 submit = functools.partial(
-                    engine.submit, *(side[:1].repeat(faces, axis=0) for side in self_test.shifted_pairs())
+                    _complete, engine.submit, *(side[:1].repeat(faces, axis=0) for side in self_test.shifted_pairs())
                 )
-                yield self._time("optical flow", name, faces, lambda go=submit: go().result(), note)  # type: ignore[misc]
+                yield self._time("optical flow", name, faces, submit, note)
 
     def _on_cpu(self, pipeline: Pipeline) -> Iterator[Timing]:
         for name, branch in pipeline.bundle.manifest.branches.items():

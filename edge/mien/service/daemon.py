@@ -5,7 +5,7 @@ import select
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Stream
 from mien.service.feed import Feed
 from mien.service.health import Monitor
+from mien.service.signals import StopSignal
 from mien.service.telemetry import Telemetry
 
 MAX_SOURCES = 16
@@ -30,10 +31,11 @@ log = logging.getLogger("mien")
 
 
 def run(jobs: Sequence[Job], socket_path: Path, options: Options) -> None:
-    """Return when every source has ended or on KeyboardInterrupt, with a `bye` to all subscribers."""
+    """Return when every source has ended or on SIGTERM or Ctrl-C, with a `bye` to all subscribers."""
     if len(jobs) > MAX_SOURCES:
         raise MienError(f"{len(jobs)} sources were named; give one daemon at most {MAX_SOURCES}")
-    with ExitStack() as stack:
+    stop = StopSignal()
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
         for job in jobs:
             job.source.check()
             if job.share:
@@ -49,11 +51,12 @@ def run(jobs: Sequence[Job], socket_path: Path, options: Options) -> None:
             for feed in feeds:
                 stack.enter_context(closing(feed)).start()
             pipeline.load()
-            _pump(feeds, server, f"on {socket_path}, with {pipeline.runtime.name} and {pipeline.flow.name} flow")
+            _pump(feeds, server, stop, f"on {socket_path}, with {pipeline.runtime.name} and {pipeline.flow.name} flow")
             reason = "ended"
         except KeyboardInterrupt:
             reason = "stopped"
         finally:
+            stop.ignore()
             server.close(reason)
 
 
@@ -62,14 +65,16 @@ def _hello(pipeline: Pipeline, run_id: str) -> Hello:
     return Hello(Version(), mien.__version__, run_id, pipeline.labels, model, pipeline.runtime.name, pipeline.flow.name)
 
 
-def _pump(feeds: Sequence[Feed], server: Server, where: str) -> None:
+def _pump(feeds: Sequence[Feed], server: Server, stop: StopSignal, where: str) -> None:
     announced = False
     while any(feed.state != "ended" for feed in feeds):
         wait_s = min(max(min(feed.due_s for feed in feeds) - time.monotonic(), 0), LONGEST_WAIT_S)
         readable, _, _ = select.select([feed.capture for feed in feeds if feed.capture], [], [], wait_s)
-        for feed in feeds:
-            if messages := feed.step(feed.capture in readable):
-                server.publish(messages)
-                if not announced:  # only now, so that a source that can never work gets its one line alone
-                    log.info("serving %s", where)
-                    announced = True
+        with stop.deferred():
+            for feed in feeds:
+                if messages := feed.step(feed.capture in readable):
+                    server.publish(messages)
+        # Not sooner, so that a source that can never work gets its one line of error alone.
+        if not announced and any(feed.state != "starting" for feed in feeds):
+            log.info("serving %s", where)
+            announced = True
