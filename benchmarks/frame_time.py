@@ -16,6 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from mien.arrays import Array
 from mien.capture import recordings
 from mien.clip import CLIP
 
@@ -23,7 +24,7 @@ WIDTH, HEIGHT, MAX_FRAMES, ROUNDS = 640, 480, 240, 5
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"], "1")
 
 
-def save_frames(clip: Path, target: Path) -> None:
+def filled(clip: Path) -> list[Array]:
     """Scaled to fill the frame, and played forwards then backwards so that rounds join without a cut."""
     frames = []
     for image, _ in itertools.islice(recordings.frames(clip), MAX_FRAMES):
@@ -31,13 +32,13 @@ def save_frames(clip: Path, target: Path) -> None:
         scaled = cv2.resize(image, None, fx=scale, fy=scale)
         top, left = (scaled.shape[0] - HEIGHT) // 2, (scaled.shape[1] - WIDTH) // 2
         frames.append(scaled[top : top + HEIGHT, left : left + WIDTH])
-    np.save(target, frames + frames[::-1])
+    return frames + frames[::-1]
 
 
 def compare(clip: Path, pythons: dict[str, str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         frames = Path(folder) / "frames.npy"
-        save_frames(clip, frames)
+        np.save(frames, filled(clip))
         rounds: dict[str, list[dict[str, float]]] = {name: [] for name in pythons}
         for _ in range(ROUNDS):
             for name, python in pythons.items():

@@ -1,10 +1,11 @@
 import json
+import os
 
 import cv2
 import pytest
 
 from mien.clip import CLIP
-from support import RESTING, SMILING, STORY, analyze, of_type, run_mien, scene
+from support import RESTING, SMILING, STORY, analyze, of_type, run_mien, scene, until, write_video
 
 
 def save(path, image):
@@ -44,3 +45,10 @@ def test_a_bad_input_does_not_stop_the_others(tmp_path, clip):
     assert run.returncode == 1
     assert "gone.mp4" in run.stderr
     assert json.loads(run.stdout)["faces"][0]["label"] == "happiness"
+
+
+@pytest.mark.parametrize("name", [b"caf\xe9.MP4", b"take %d: two.mp4", b"no extension"])
+def test_any_file_name_plays(tmp_path, clip, daemon, name):
+    path = write_video(tmp_path / "plain.mp4", clip[:6]).rename(tmp_path / os.fsdecode(name))
+    assert len(of_type(analyze(path), "frame")) == 6
+    until(daemon(path, "--loop")[1], "face_found")

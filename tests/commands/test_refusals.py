@@ -2,6 +2,8 @@
 
 import os
 
+import cv2
+import numpy as np
 import pytest
 
 from mien.clip import CLIP
@@ -23,6 +25,7 @@ def command(request, socket_path):
         ("cut.mp4", CLIP.read_bytes()[:2000], "cannot decode"),
         ("notes.txt", b"some words\n" * 999, "cannot decode"),
         ("junk.png", b"\x89PNG\r\n\x1a\n" + b"junk" * 99, "cannot decode"),
+        ("cut.png", cv2.imencode(".png", np.eye(300, dtype=np.uint8))[1].tobytes()[:-300], "cannot decode"),
         ("junk.jpg", b"\xff\xd8\xff" + b"junk" * 99, "cannot decode"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

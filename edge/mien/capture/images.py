@@ -1,6 +1,9 @@
 """Stills, and the checks that every input file gets."""
 
+import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -34,13 +37,25 @@ def read_image(path: Path) -> Array:
     """Upright BGR uint8."""
     require_content(path)
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+        with _without_stderr():
+            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error:
         image = None
     if image is None:
         raise MienError(f"cannot decode {path} as an image; save it again as PNG or JPEG")
     check_size(image, str(path))
     return image
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """libpng and libjpeg write there directly, about sound files too, and without naming the file."""
+    with os.fdopen(os.dup(2), "wb") as saved, Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved.fileno(), 2)
 
 
 def check_size(image: Array, name: str) -> None:

@@ -11,7 +11,6 @@ from mien.capture.images import is_still, read_image, require_content
 from mien.errors import MienError
 
 ASSUMED_FPS = 30.0
-TEXT_CODECS = {cv2.VideoWriter.fourcc(*"ansi")}  # FFmpeg plays any .txt file as a video of its characters
 
 
 def frames(path: Path) -> Iterator[Frame]:
@@ -39,11 +38,13 @@ def _folder(folder: Path) -> Iterator[Frame]:
 
 def _video(path: Path) -> Iterator[Frame]:
     require_content(path)
-    # An absolute path cannot be mistaken for a URL. Decoding keeps to the threads that OpenCV was given.
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, cv2.getNumThreads()])
+    # By descriptor, so that the name cannot pass for a URL or a pattern, or crash OpenCV by not being UTF-8.
+    with path.open("rb") as file:
+        threads = [cv2.CAP_PROP_N_THREADS, cv2.getNumThreads()]
+        capture = cv2.VideoCapture(f"/proc/self/fd/{file.fileno()}", cv2.CAP_FFMPEG, threads)
     try:
         decoded, image = capture.read()
-        if not decoded or capture.get(cv2.CAP_PROP_FOURCC) in TEXT_CODECS:
+        if not decoded:
             raise MienError(f"cannot decode {path} as a video; copy it again, or convert it to H.264 in MP4")
         fps = capture.get(cv2.CAP_PROP_FPS)
         step_s = 1 / (fps if 0 < fps <= 1000 else ASSUMED_FPS)

@@ -1,5 +1,6 @@
 """What the user's name for a live source means."""
 
+import os
 from typing import TypeVar
 from urllib.parse import parse_qsl
 
@@ -22,7 +23,7 @@ def parse(name: str, *, loop: bool = False) -> Source:
             return _with_query(V4l2Source, {"path": f"/dev/video{int(device)}"}, query)
         if device.startswith("/dev/") and not device.startswith("/dev/shm/"):
             return _with_query(V4l2Source, {"path": device}, query)
-        return FileSource(name, loop)
+        return FileSource(os.fsencode(name), loop)
     target, _, query = rest.partition("?")
     match scheme.lower():
         case "csi":

@@ -94,7 +94,7 @@ def _read(job: Job, courier: _Courier) -> Stopped:
                 if offer:
                     offer.send(frame.image)
     except MienError as error:
-        return Stopped(str(error), hopeless=isinstance(error, SetupError))
+        return Stopped(str(error).encode(errors="replace").decode(), hopeless=isinstance(error, SetupError))
     return Stopped(None)
 
 

@@ -10,6 +10,7 @@ from mien.face.landmarks import Landmarks, Mesh
 from mien.runtime.contract import MAX_BATCH, Runtime
 
 MAX_FACES = MAX_BATCH
+CROP_ROOM = 1.6  # the detectors expect some room around a face, which a tight crop lacks
 SAME_FACE = 0.25  # of a region's side: regions whose centres are closer than this hold one face
 
 
@@ -43,4 +44,6 @@ class Finder:
 
     def find(self, image: Array) -> list[Landmarks]:
         """Every face of a BGR still, largest first."""
-        return self.search(image, plan_scans(image.shape[1], image.shape[0]))
+        height, width = image.shape[:2]
+        cropped = Scan("near", Square(width / 2, height / 2, CROP_ROOM * max(width, height)))
+        return self.search(image, plan_scans(width, height)) or self.search(image, [cropped])

@@ -1,5 +1,6 @@
 """Inference on the CPU, through ONNX Runtime."""
 
+import numpy as np
 import onnxruntime
 
 from mien.arrays import Array
@@ -14,7 +15,9 @@ class OnnxNetwork:
         self._outputs = [output.name for output in session.get_outputs()]
 
     def submit(self, batch: Array) -> Finished[list[Array]]:
-        return Finished(self._session.run(self._outputs, {self._input: batch}))
+        # Row by row is faster, as one face's activations stay in the cache.
+        rows = [self._session.run(self._outputs, {self._input: row[None]}) for row in batch]
+        return Finished(rows[0] if len(rows) == 1 else [np.concatenate(parts) for parts in zip(*rows, strict=True)])
 
 
 class OnnxRuntime:

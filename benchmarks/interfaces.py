@@ -1,0 +1,99 @@
+"""Time and memory through each interface, on small and large inputs made from one clip: `interfaces.py [CLIP]`."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import mien
+from frame_time import filled
+from mien.arrays import Array
+from mien.children import module_command
+from mien.clip import CLIP
+
+DAEMON_S = 12
+
+
+def through_recognizer(frames: list[Array]) -> Iterator[tuple[str, str]]:
+    scenes: dict[str, Callable[[Array], Array]] = {
+        "one face, 640x480": lambda frame: frame,
+        "one face, 1920x1080": lambda frame: cv2.copyMakeBorder(frame, 300, 300, 640, 640, cv2.BORDER_CONSTANT),
+        "eight faces, 1280x720": lambda frame: np.tile(cv2.resize(frame[:, 106:533], (320, 360)), (2, 4, 1)),
+        "no face, 640x480": lambda frame: np.full_like(frame, 128),
+    }
+    for name, arrange in scenes.items():
+        recognizer, spent_s = mien.Recognizer(threads=1), 0.0
+        for index, image in enumerate(map(arrange, frames * 2)):
+            start_s = time.process_time()
+            recognizer.process(image, index / 30)
+            spent_s += time.process_time() - start_s
+        yield f"`process`, {name}", f"{1e3 * spent_s / (2 * len(frames)):.2f} ms a frame"
+    for size in ((640, 480), (4000, 3000)):
+        still, start_s = cv2.resize(frames[0], size), time.process_time()
+        for _ in range(20):
+            recognizer.classify(still)
+        yield f"`classify`, {size[0]}x{size[1]}", f"{50 * (time.process_time() - start_s):.1f} ms"
+
+
+def through_analyze(video: Path, frames: int) -> Iterator[tuple[str, str]]:
+    for repeats in (1, 10):
+        start_s = time.monotonic()
+        process = subprocess.Popen(
+            module_command("mien", "analyze", *[str(video)] * repeats), stdout=subprocess.DEVNULL
+        )
+        peak_kb = 0
+        while process.poll() is None:  # the kernel's own peak would count our memory, from before the exec
+            peak_kb = max(peak_kb, _kilobytes(process.pid, "status", "VmHWM:"))
+            time.sleep(0.02)
+        yield f"`analyze`, {repeats * frames} frames", f"{time.monotonic() - start_s:.1f} s, {peak_kb / 1024:.0f} MB"
+
+
+def through_socket(video: Path) -> Iterator[tuple[str, str]]:
+    for cameras in (1, 4):
+        path, start_s, ages_ms, first_s = video.with_name("events.sock"), time.monotonic(), [], 0.0
+        command = module_command("mien", "run", "--loop", f"--socket={path}", *[str(video)] * cameras)
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
+            for event in mien.subscribe(path, frames=True):
+                if event.type == "frame":
+                    ages_ms.append(1e3 * time.monotonic() - event.capture_us / 1e3)
+                    first_s = first_s or time.monotonic() - start_s
+                elif event.type == "heartbeat" and event.telemetry.uptime_s >= DAEMON_S:
+                    break
+            children = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
+            shared_kb = sum(_kilobytes(pid, "smaps_rollup", "Pss:") for pid in [daemon.pid, *map(int, children)])
+            daemon.terminate()
+        median, worst = np.percentile(ages_ms, [50, 99])
+        dropped = sum(camera.dropped for camera in event.cameras)
+        yield (
+            f"`run`, {cameras} at 30 fps",
+            f"first frame at {first_s:.1f} s; capture to subscriber {median:.1f} ms, p99 {worst:.1f} ms; "
+            f"{dropped} dropped; {shared_kb / 1024:.0f} MB PSS",
+        )
+
+
+def _kilobytes(pid: int, page: str, field: str) -> int:
+    lines = Path(f"/proc/{pid}/{page}").read_text().splitlines()
+    return next((int(line.split()[1]) for line in lines if line.startswith(field)), 0)
+
+
+def main(clip: Path = CLIP) -> None:
+    frames = filled(clip)
+    with tempfile.TemporaryDirectory() as folder:
+        video = Path(folder) / "clip.mp4"
+        writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 480))
+        for frame in frames:
+            writer.write(frame)
+        writer.release()
+        print("| interface and input | measured |\n|---|---|")
+        for rows in (through_analyze(video, len(frames)), through_socket(video), through_recognizer(frames)):
+            for name, figures in rows:
+                print(f"| {name} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
