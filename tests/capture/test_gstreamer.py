@@ -1,8 +1,8 @@
 """Real GStreamer pipelines. NVIDIA's elements cannot run off a Jetson, and have stand-ins."""
 
-import itertools
 import os
 import signal
+import socket
 import stat
 import subprocess
 import sys
@@ -28,7 +28,7 @@ def spawn():
 
         def spawn(*command):
             process = stack.enter_context(subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True))
-            stack.callback(process.kill)
+            stack.callback(process.send_signal, signal.SIGINT)  # lets shmsink remove its memory
             return process
 
         yield spawn
@@ -38,6 +38,14 @@ def spawn():
 def smile(tmp_path, clip):
     cv2.imwrite(str(tmp_path / "smile.png"), clip[SMILING])
     return tmp_path / "smile.png"
+
+
+def next_frames(events, count):
+    """Every message until `count` frames captured from now on have come."""
+    since_us, seen = time.monotonic() * 1e6, []
+    while sum(frame.capture_us > since_us for frame in of_type(seen, "frame")) < count:
+        seen += until(events, "frame")
+    return seen
 
 
 def frames(description):
@@ -144,13 +152,16 @@ def test_offers_its_frames_and_a_stalled_reader_delays_nothing(daemon, socket_pa
     until(events, "face_found")
     assert stat.S_IMODE(path.stat().st_mode) == 0o660
     assert "another daemon" in refusal("run", CLIP, "--share", path, "--socket", socket_path.with_name("other"))
+    for _ in range(3):  # readers that hang up at once
+        assert not of_type(until(events, "heartbeat"), "camera")
+        with socket.socket(socket.AF_UNIX) as rude:
+            rude.connect_ex(str(path))
+    assert not of_type(next_frames(events, 10), "camera")
     with closing(sources.parse(f"shm://{path}").frames()) as shared:
         image = next(shared).image
     assert any(np.array_equal(image, frame) for frame in clip)
     with gstreamer.playing(f"shmsrc socket-path={path} ! queue max-size-bytes=0 ! appsink max-buffers=1", {}):
-        since_us = time.monotonic() * 1e6
-        fresh = (event for event in events if event.type == "frame" and event.capture_us > since_us)
-        assert len(list(itertools.islice(fresh, 45))) == 45
+        assert not of_type(next_frames(events, 45), "camera")
     process.terminate()
     process.stderr.read()
     assert list(path.parent.iterdir()) == []

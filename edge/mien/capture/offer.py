@@ -35,14 +35,13 @@ class Offer:
         self._pipeline: Any = None
 
     def send(self, image: Array) -> None:
-        if image.shape != self._shape:
+        # shmsink fails for good when a reader hangs up while connecting, which must not cost us the camera.
+        if image.shape != self._shape or gstreamer.failure(self._pipeline):
             self.close()
             self._open(image.shape[1], image.shape[0])
             self._shape = image.shape
         buffer = gstreamer.library().Buffer.new_wrapped(cv2.cvtColor(image, cv2.COLOR_BGR2BGRA).tobytes())
         self._pipeline.get_by_name("frames").emit("push-buffer", buffer)
-        if cause := gstreamer.failure(self._pipeline):
-            raise MienError(f"sharing at {self._path} failed ({cause}); check the space in /dev/shm")
 
     def close(self) -> None:
         self._stack.close()
@@ -61,4 +60,6 @@ class Offer:
             self._pipeline = self._stack.enter_context(gstreamer.playing(description, {"socket-path": str(self._path)}))
             self._path.chmod(MODE)
         except OSError as error:
-            raise SetupError(f"cannot share at {self._path} ({error.strerror}); give --share another path") from error
+            raise SetupError(
+                f"cannot share at {self._path} ({error.strerror}); check its folder, and the space in /dev/shm"
+            ) from error
