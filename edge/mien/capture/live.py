@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 import msgspec
 
 from mien.capture.frame import Frame
+from mien.capture.images import check_size
 from mien.errors import MienError
 
 MAX_PIXELS = 4096 * 4096
@@ -39,6 +40,7 @@ class LiveSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def check_live_size(frame: Frame, name: str) -> None:
+    check_size(frame.image, name)
     height, width = frame.image.shape[:2]
     if width * height > MAX_PIXELS:
         raise SetupError(f"{name} is {width}x{height}; scale it down to at most 4096x4096 pixels, or the same area")

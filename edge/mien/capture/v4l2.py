@@ -72,7 +72,11 @@ class V4l2Source(LiveSource, frozen=True, tag="v4l2"):
             capture.set(cv2.CAP_PROP_FRAME_WIDTH, self.width)
             capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self.height)
             capture.set(cv2.CAP_PROP_FPS, self.fps)
+            shape = int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), 3
             while (read := capture.read())[0]:
-                yield Frame(read[1], trusted(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000))
+                image = read[1]
+                if len(image) == 1:  # OpenCV 4 hands over a BGR camera's frame as one row
+                    image = image.reshape(shape)
+                yield Frame(image, trusted(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000))
         finally:
             capture.release()
