@@ -3,16 +3,20 @@
 import numpy as np
 
 from mien.arrays import Array
-from mien.model.fusion import TINY, softmax
+from mien.model.fusion import TINY, Rule, fuse, softmax
 
 REST_PRECISION = 0.9
+SEARCH_STEPS = (4.0, 2.0, 1.4, 1.1)
 
 
-def temperature(logits: Array, labels: Array) -> float:
-    """The divisor of the logits that makes the true labels likeliest."""
-    candidates = np.geomspace(0.25, 4, 81)
-    rows = np.arange(len(labels))
-    likelihoods = [np.log(softmax(logits / candidate)[rows, labels] + TINY).mean() for candidate in candidates]
+def temperature(logits: Array, truth: Array) -> float:
+    """The divisor of the logits that makes the truth likeliest: a label for each row, or probabilities."""
+    count, classes = logits.shape
+    targets = np.eye(classes)[truth] if truth.ndim == 1 else truth
+    # One imagined mistake keeps a few examples that are all right from teaching certainty.
+    targets = (count * targets + 1 / classes) / (count + 1)
+    candidates = np.geomspace(1 / 32, 32, 201)
+    likelihoods = [(targets * np.log(softmax(logits / candidate) + TINY)).sum() for candidate in candidates]
     return float(candidates[np.argmax(likelihoods)])
 
 
@@ -27,6 +31,28 @@ def fusion_weights(recalls: dict[str, Array], trust: dict[str, float]) -> dict[s
     """A branch's weight for a class is its share of the branches' recall, scaled by the recipe's trust in it."""
     claims = {name: trust[name] * recalls[name] for name in recalls}
     return {name: claim / sum(claims.values()) for name, claim in claims.items()}
+
+
+def fitted_weights(answers: dict[str, Array], labels: Array, rule: Rule, trust: dict[str, float]) -> dict[str, Array]:
+    """One weight a branch, so that the fused answers make the true labels likeliest.
+
+    Accuracy itself is flat over wide ranges of weights, and jumps with single examples. A branch's trust counts as
+    that many examples in its favour.
+    """
+    parts, prior = list(answers.values()), np.array([trust[name] for name in answers])
+    ones, rows = np.ones(parts[0].shape[1]), np.arange(len(labels))
+
+    def merit(claims: Array) -> float:
+        shares = claims / claims.sum()
+        fused = fuse(parts, [share * ones for share in shares], "sum" if rule == "vote" else rule)
+        return float(np.log(fused[rows, labels] + TINY).sum() + prior @ np.log(shares))
+
+    best = prior
+    for step in SEARCH_STEPS:
+        moves = [step ** (sign * axis) for axis in np.eye(len(best)) for sign in (1, -1)]
+        while merit(better := max((best * move for move in moves), key=merit)) > merit(best) + 1e-6:
+            best = better
+    return {name: claim / best.sum() * ones for name, claim in zip(answers, best, strict=True)}
 
 
 def rest_threshold(neutral_probabilities: Array, is_neutral: Array) -> float:

@@ -7,7 +7,7 @@ import onnxruntime
 from mien.arrays import Array
 
 PERCENTILE = 99.99  # the true extremes are outliers, and would waste most of the 256 levels
-BATCH = 64
+BATCH_VALUES = 64 * 48 * 48  # of input
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -22,9 +22,11 @@ def measure(model: onnx.ModelProto, inputs: Array) -> Ranges:
     session = onnxruntime.InferenceSession(tapped.SerializeToString(), providers=["CPUExecutionProvider"])
     source = model.graph.input[0].name
     bounds: dict[str, list[Array]] = {name: [] for name in [source, *names]}
-    for start in range(0, len(inputs), BATCH):
-        batch = inputs[start : start + BATCH]
+    step = max(BATCH_VALUES // inputs[0].size, 1)
+    for start in range(0, len(inputs), step):
+        batch = inputs[start : start + step]
         for name, values in zip(bounds, [batch, *session.run(names, {source: batch})], strict=True):
-            bounds[name].append(np.percentile(values, [100 - PERCENTILE, PERCENTILE]))
-    means = {name: np.mean(pairs, axis=0) for name, pairs in bounds.items()}
+            if values.dtype == np.float32 and values.size:
+                bounds[name].append(np.percentile(values, [100 - PERCENTILE, PERCENTILE]))
+    means = {name: np.mean(pairs, axis=0) for name, pairs in bounds.items() if pairs}
     return {name: (min(float(low), 0.0), max(float(high), 0.0)) for name, (low, high) in means.items()}

@@ -12,6 +12,7 @@ INSTALLS = {
     "onnxruntime": "reinstall onnxruntime with pip",
     "nvof": "install mien's pycuda extra and the NVIDIA driver",
     "vpi": f"on a Jetson, install JetPack's VPI package for Python (such as python3.10-vpi3) {_SYSTEM}",
+    "tvl1": "install mien's tvl1 extra",
     "cpu": "reinstall opencv-python-headless with pip",
 }
 

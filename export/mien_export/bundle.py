@@ -1,37 +1,62 @@
 """A trained folder to a bundle."""
 
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import joblib
 import numpy as np
+import onnx
 
 import mien
+from mien.arrays import Array
 from mien.errors import MienError
 from mien.files import replacing, sha256
 from mien.model.bundle import MANIFEST, open_bundle
-from mien.model.manifest import Branch, Cnn, Manifest, Svm
-from mien_export import cnn, svm, trained
+from mien.model.fusion import softmax
+from mien.model.manifest import Branch, Cnn, Manifest, NetworkFiles, Svm
+from mien.model.svm import SvmKernel
+from mien_export import cnn, qdq_rules, svm, trained
 from mien_export.output import require_replaceable, write_json
 
+FORMS = ("fp32.onnx", "reference.npz", "int8-cpu.onnx", "int8-tensorrt.onnx")
 
-def export(source: Path, target: Path) -> Manifest:
-    """An earlier bundle at `target` is replaced only once every branch has passed its check."""
-    model = trained.read(source)
+log = logging.getLogger("mien")
+
+
+def check_target(target: Path) -> None:
     require_replaceable(target, lambda folder: {MANIFEST, *open_bundle(folder).manifest.files})
+
+
+def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
+    """An earlier bundle at `target` is replaced only once every branch has passed its check.
+
+    `floats` names layers to keep out of INT8, as LAYER or BRANCH:LAYER.
+    """
+    model = trained.read(source)
+    check_target(target)
     with replacing(target) as folder:
-        branches, parity = {}, {}
+        branches, parity, unused = {}, {}, set(floats)
         for name, branch in model.branches.items():
+            log.info("exporting %s", name)
             try:
-                classifier, parity[name] = _export_branch(name, branch, source, folder)
+                spared = _named_layers(name, branch, source, floats)
+                classifier, parity[name] = _export_branch(name, branch, source, folder, set(spared.values()))
             except (MienError, OSError):
                 raise
             except Exception as error:  # ONNX, joblib and NumPy each fail on a damaged file in their own ways
-                raise MienError(f"cannot export {name} from {source} ({error!r}); run `mien train` again") from error
+                raise MienError(f"cannot export {name} ({error!r}); check its files, or train it again") from error
+            unused -= spared.keys()
             branches[name] = Branch(branch.feature, classifier, branch.weights, branch.rest_discount)
+        if unused:
+            raise MienError(
+                f"no network has a weighted layer named {min(unused)}; give --float a name that export lists"
+            )
         manifest = Manifest(
             name=model.name,
             labels=model.labels,
             branches=branches,
+            fusion=model.fusion,
             gate=model.gate,
             files={path.name: sha256(path) for path in sorted(folder.iterdir())},
             parity=parity,
@@ -42,15 +67,40 @@ def export(source: Path, target: Path) -> Manifest:
     return manifest
 
 
+def _named_layers(name: str, branch: trained.TrainedBranch, source: Path, floats: Sequence[str]) -> dict[str, str]:
+    """Those of `floats` that name a layer of this branch, and the layer."""
+    if not (floats and branch.classifier.network):
+        return {}
+    nodes = onnx.load(source / branch.classifier.network).graph.node
+    layers = [node.name for node in nodes if node.op_type in qdq_rules.WEIGHTED]
+    return {given: layer for given in floats for layer in layers if given in (layer, f"{name}:{layer}")}
+
+
 def _export_branch(
-    name: str, branch: trained.TrainedBranch, source: Path, folder: Path
+    name: str, branch: trained.TrainedBranch, source: Path, folder: Path, floats: set[str]
 ) -> tuple[Cnn | Svm, dict[str, float]]:
-    with np.load(source / branch.samples) as samples:
-        if branch.kind == "svm":
-            kernel = Svm(f"{name}.npz")
-            return kernel, svm.export(joblib.load(source / branch.model), samples["inputs"], folder / kernel.arrays)
-        forms = ("fp32.onnx", "reference.npz", "int8-cpu.onnx", "int8-tensorrt.onnx")
-        fp32, reference, int8_cpu, int8_tensorrt = (f"{name}.{form}" for form in forms)
-        network = Cnn(fp32, reference, int8_cpu, int8_tensorrt, branch.temperature)
-        arrays = samples["calibration"], samples["inputs"], samples["labels"]
-        return network, cnn.export(source / branch.model, *arrays, network.graphs(folder))
+    with np.load(source / branch.samples) as stored:
+        samples = dict(stored)
+    classifier, arrays = branch.classifier, folder / f"{name}.npz"
+    fp32, reference, int8_cpu, int8_tensorrt = (f"{name}.{form}" for form in FORMS)
+    files = NetworkFiles(fp32, reference, int8_cpu, int8_tensorrt)
+
+    def conclude(values: Array) -> Array:
+        if isinstance(classifier, trained.TrainedCnn):
+            return softmax(values / classifier.temperature)
+        return kernel.probabilities(values)
+
+    trial = cnn.Trial(samples["inputs"], samples.get("labels"), samples.get("rests"), conclude)
+    exported: Cnn | Svm
+    if isinstance(classifier, trained.TrainedCnn):
+        exported, parity = Cnn(fp32, reference, int8_cpu, int8_tensorrt, classifier.temperature), {}
+    else:
+        exported = Svm(arrays.name, files if classifier.network else None, branch.since_rest)
+        values = (
+            trial.values(source / classifier.network) if classifier.network else trial.inputs - samples.get("rests", 0)
+        )
+        parity = svm.export(joblib.load(source / classifier.estimator), values, arrays, classifier.order)
+        kernel = SvmKernel.load(arrays)
+    if classifier.network:
+        parity |= cnn.export(source / classifier.network, samples["calibration"], trial, files.graphs(folder), floats)
+    return exported, parity

@@ -1,77 +1,93 @@
-"""An FP32 network to INT8 Q/DQ, in TensorRT's form and the CPU's, from one calibration."""
+"""Writing a network's three forms, and checking the two INT8 ones against the third."""
 
 import logging
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import onnx
-import onnxruntime
-from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
 from mien.arrays import Array
 from mien.errors import MienError
 from mien.runtime.contract import Graphs
 from mien.runtime.parity import Reference
 from mien_calibration import ranges
-from mien_export import qdq_rules
+from mien_export import harm, qdq_rules
+from mien_export.graphs import runner
+from mien_export.quantise import CPU_FORM, TENSORRT_FORM, quantise
 
 TOLERANCE = 0.01  # of accuracy
-BATCH = 256
 PROBES = 8
-WEIGHTED = list(qdq_rules.WEIGHTED)
-# Unsigned activations reach the CPU's fast kernels. Seven-bit weights keep their sums from saturating on AVX2.
-CPU_FORM: dict[str, Any] = {
-    "activation_type": QuantType.QUInt8,
-    "reduce_range": True,
-    "op_types_to_quantize": [*WEIGHTED, "Relu", "MaxPool"],
-    "extra_options": {"OpTypesToExcludeOutputQuantization": ["Gemm"]},
-}
-# TensorRT wants zero points of 0, float biases, and Q/DQ only on the inputs of the layers that it fuses.
-TENSORRT_FORM: dict[str, Any] = {
-    "activation_type": QuantType.QInt8,
-    "op_types_to_quantize": WEIGHTED,
-    "extra_options": {
-        "ActivationSymmetric": True,
-        "WeightSymmetric": True,
-        "AddQDQPairToWeight": True,
-        "DedicatedQDQPair": True,
-        "QuantizeBias": False,
-        "OpTypesToExcludeOutputQuantization": WEIGHTED,
-    },
-}
+HARM_SAMPLES = 48
+
+log = logging.getLogger("mien")
 
 
-def export(source: Path, calibration: Array, inputs: Array, labels: Array, targets: Graphs) -> dict[str, float]:
-    """Write all three forms, and check both INT8 ones against FP32 on the labelled `inputs`."""
+@dataclass(frozen=True)
+class Trial:
+    """Inputs on which to compare a network's forms, by the answers of the whole branch."""
+
+    inputs: Array
+    labels: Array | None
+    rests: Array | None  # where the branch reads the change in the network's output since these
+    conclude: Callable[[Array], Array]  # from that output to probabilities
+
+    def answer(self, model: onnx.ModelProto | Path, *, fused: bool = True) -> Array:
+        return self.conclude(self.values(model, fused=fused))
+
+    def values(self, model: onnx.ModelProto | Path, *, fused: bool = True) -> Array:
+        run = runner(model, fused=fused)
+        values = run(self.inputs) if self.rests is None else run(self.inputs) - run(self.rests)
+        return values.reshape(len(values), -1)
+
+    def thinned(self, count: int) -> "Trial":
+        step = max(len(self.inputs) // count, 1)
+        return replace(self, inputs=self.inputs[::step], rests=None if self.rests is None else self.rests[::step])
+
+
+def export(
+    source: Path, calibration: Array, trial: Trial, targets: Graphs, floats: Collection[str] = ()
+) -> dict[str, float]:
+    """The figures that the manifest records. Layers named in `floats` are left out of INT8."""
     assert targets.int8_cpu and targets.int8_tensorrt
     shutil.copyfile(source, targets.fp32)
-    bounds = ranges.measure(onnx.load(source), calibration)
-    expected = logits(source, inputs).argmax(axis=1)
-    accuracy = float((expected == labels).mean())
-    parity = {"samples": len(labels), "fp32_accuracy": accuracy}
+    model, calibration = onnx.load(source), calibration.astype(np.float32)
+    bounds = ranges.measure(model, calibration)
+    harmed = harm.harmed(model, bounds, trial.thinned(HARM_SAMPLES).answer)
+    for layer, moved in harmed.items():
+        fate = "it stays in float" if layer in floats else f"--float {targets.name}:{layer} would keep it in float"
+        log.warning(
+            "INT8 in layer %s of %s moves %.1f%% of the probability; %s", layer, targets.name, 100 * moved, fate
+        )
+    exact = trial.answer(source)
+    # Without labels, an answer counts as right as often as FP32 expects it to be.
+    truth = exact if trial.labels is None else np.eye(exact.shape[1])[trial.labels]
+    rows, expected = np.arange(len(exact)), exact.argmax(axis=1)
+    accuracy = float(truth[rows, expected].mean())
+    parity = {"samples": len(exact), "fp32_accuracy": accuracy}
     for name, form, target in (
         ("int8_cpu", CPU_FORM, targets.int8_cpu),
         ("int8_tensorrt", TENSORRT_FORM, targets.int8_tensorrt),
     ):
-        _quantise(targets.fp32, target, form, bounds, calibration[:1])
+        quantise(targets.fp32, target, form, bounds, calibration[:1], floats)
         # TensorRT's form is run as written, so that the CPU's own fusions do not colour its figure.
-        predicted = logits(target, inputs, fused=form is CPU_FORM).argmax(axis=1)
-        parity[f"{name}_accuracy"] = quantised = float((predicted == labels).mean())
+        predicted = trial.answer(target, fused=form is CPU_FORM).argmax(axis=1)
+        parity[f"{name}_accuracy"] = quantised = float(truth[rows, predicted].mean())
         parity[f"{name}_agreement"] = float((predicted == expected).mean())
-        if abs(quantised - accuracy) > TOLERANCE + 1e-9:
+        if accuracy - quantised > TOLERANCE + 1e-9:
+            suspects = " ".join(f"--float {targets.name}:{layer}" for layer in harmed if layer not in floats)
+            remedy = f"{f'add {suspects}, or ' if suspects else ''}calibrate on more inputs like those"
             raise MienError(
-                f"{source.stem}: {name} scores {quantised:.1%} against {accuracy:.1%} in FP32, more than a point "
-                "apart; calibrate on inputs like the validation data, or train longer"
+                f"{targets.name}: {name} scores {quantised:.1%} against {accuracy:.1%} in FP32 on {len(exact)} inputs, "
+                f"more than a point less; {remedy}"
             )
-    if broken := list(qdq_rules.violations(onnx.load(targets.int8_tensorrt))):
-        raise MienError(f"{source.stem}: TensorRT would refuse it ({broken[0]}); use standard layers at opset 17")
+    if broken := list(qdq_rules.violations(onnx.load(targets.int8_tensorrt), floats)):
+        raise MienError(f"{targets.name}: TensorRT would refuse it ({broken[0]}); use standard layers at opset 17")
     _reference(calibration, targets.fp32, [targets.int8_cpu, targets.int8_tensorrt]).save(targets.reference)
-    return parity
+    return parity | ({"float_layers": len(floats)} if floats else {})
 
 
 def _reference(calibration: Array, fp32: Path, quantised: list[Path]) -> Reference:
@@ -79,60 +95,10 @@ def _reference(calibration: Array, fp32: Path, quantised: list[Path]) -> Referen
     shape = (PROBES, *calibration.shape[1:])
     planes = np.random.default_rng(0).standard_normal(shape).reshape(-1, *shape[-2:])
     noise = np.array([cv2.GaussianBlur(plane, (0, 0), 2) for plane in planes]).reshape(shape)
-    probes = calibration.mean(axis=0) + calibration.std(axis=0) * noise / noise.std()
-    probes = probes.astype(np.float16).astype(np.float32)
-    exact = logits(fp32, probes)
+    # Over whole channels, since the mean picture of a site's few clips would be a portrait.
+    mean, deviation = (figure(calibration, axis=(0, 2, 3), keepdims=True) for figure in (np.mean, np.std))
+    probes = (mean + deviation * noise / noise.std()).astype(np.float16).astype(np.float32)
+    exact = runner(fp32)(probes)
     # Another INT8 implementation rounds differently, but by about as much.
-    rounding = max(abs(logits(path, probes, fused=False) - exact).max() for path in quantised)
+    rounding = max(abs(runner(path, fused=False)(probes) - exact).max() for path in quantised)
     return Reference(probes, [exact], [np.array(3 * rounding + 0.01)])
-
-
-def logits(path: Path, inputs: Array, *, fused: bool = True) -> Array:
-    options = onnxruntime.SessionOptions()
-    if not fused:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
-    return np.vstack([session.run(None, {name: inputs[at : at + BATCH]})[0] for at in range(0, len(inputs), BATCH)])
-
-
-class _OneBatch(CalibrationDataReader):  # type: ignore[misc]
-    """The quantiser insists on a calibration of its own, all of whose ranges we then override."""
-
-    def __init__(self, feed: dict[str, Array]) -> None:
-        self._feeds = iter([feed])
-
-    def get_next(self) -> dict[str, Array] | None:
-        return next(self._feeds, None)
-
-
-def _quantise(source: Path, target: Path, form: dict[str, Any], bounds: ranges.Ranges, sample: Array) -> None:
-    model = onnx.load(source)
-    bounds = bounds.copy()
-    if form is CPU_FORM:
-        # This form quantises every tensor. A ReLU folds into its input's range, and pooling stays in INT8,
-        # only where the two sides share a range.
-        for node in reversed(model.graph.node):
-            if node.op_type in ("Relu", "MaxPool", "Flatten"):
-                bounds[node.input[0]] = bounds[node.output[0]]
-    overrides = {name: [{"rmin": np.float32(low), "rmax": np.float32(high)}] for name, (low, high) in bounds.items()}
-    with _quiet():
-        quantize_static(
-            source,
-            target,
-            _OneBatch({model.graph.input[0].name: sample}),
-            quant_format=QuantFormat.QDQ,
-            per_channel=True,
-            weight_type=QuantType.QInt8,
-            **form | {"extra_options": form["extra_options"] | {"TensorQuantOverrides": overrides}},
-        )
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The quantiser advises, through the root logger, a preprocessing step that these graphs do not need."""
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(logging.NOTSET)

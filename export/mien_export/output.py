@@ -8,18 +8,20 @@ import msgspec
 from mien.errors import MienError
 
 
-def require_replaceable(target: Path, own_files: Callable[[Path], set[str]]) -> None:
+def require_replaceable(target: Path, own_files: Callable[[Path], set[str]], option: str = "--out") -> None:
     """Refuse a target that holds anything but the files that an earlier run of the same command wrote there."""
     if not target.exists():
         return
     if not target.is_dir():
-        raise MienError(f"{target} is a file; name a folder with --out")
+        raise MienError(f"{target} is a file; name a folder with {option}")
     try:
         owned = own_files(target)
     except MienError:
         owned = set()
     if foreign := sorted({path.name for path in target.iterdir()} - owned):
-        raise MienError(f"{target} holds {foreign[0]}, which would be lost; move it, or name a new folder with --out")
+        raise MienError(
+            f"{target} holds {foreign[0]}, which would be lost; move it, or name a new folder with {option}"
+        )
 
 
 def write_json(path: Path, value: object) -> None:

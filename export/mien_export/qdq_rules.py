@@ -1,6 +1,6 @@
 """What TensorRT 10.3 to 11 demands of an explicitly quantised graph."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import onnx
@@ -13,8 +13,8 @@ WEIGHTED = ("Conv", "Gemm")
 INTEGER_OPERATORS = ("QLinear", "DynamicQuantize", "ConvInteger", "MatMulInteger")
 
 
-def violations(model: onnx.ModelProto) -> Iterator[str]:
-    """Also names any weighted layer that a quantised graph would leave to run in float."""
+def violations(model: onnx.ModelProto, floats: Collection[str] = ()) -> Iterator[str]:
+    """Also names any weighted layer that a quantised graph would leave to run in float, other than `floats`."""
     if (opset := max(entry.version for entry in model.opset_import if not entry.domain)) > OPSET:
         yield f"opset {opset} is newer than {OPSET}"
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
@@ -25,7 +25,7 @@ def violations(model: onnx.ModelProto) -> Iterator[str]:
             problems = iter(["is not an operator that TensorRT parses"])
         elif node.op_type in ("QuantizeLinear", "DequantizeLinear"):
             problems = _scaling(node, constants)
-        elif node.op_type in WEIGHTED and dequantised:
+        elif node.op_type in WEIGHTED and dequantised and node.name not in floats:
             problems = _layer(node, constants, dequantised)
         yield from (f"{node.op_type} {node.name} {problem}" for problem in problems)
 
@@ -48,11 +48,15 @@ def _layer(node: onnx.NodeProto, constants: dict[str, Array], dequantised: dict[
     data, weights = (dequantised[name] for name in node.input[:2])
     if np.size(constants.get(data.input[1], 1)) > 1:
         yield "needs one scale for its activations"
-    output_axis = int(node.op_type == "Gemm" and not _attribute(node, "transB", 0))
-    if np.size(constants.get(weights.input[1], 1)) > 1 and _attribute(weights, "axis", 1) != output_axis:
+    if np.size(constants.get(weights.input[1], 1)) > 1 and _attribute(weights, "axis", 1) != output_axis(node):
         yield "needs its weights scaled by output channel"
     if len(node.input) > 2 and (node.input[2] not in constants or constants[node.input[2]].dtype != np.float32):
         yield "needs a float bias"
+
+
+def output_axis(layer: onnx.NodeProto) -> int:
+    """The axis of a weighted layer's weights that runs over its outputs."""
+    return int(layer.op_type == "Gemm" and not _attribute(layer, "transB", 0))
 
 
 def _attribute(node: onnx.NodeProto, name: str, default: int) -> int:

@@ -12,10 +12,11 @@ from support import RESTING, SMILING, refusal, run_mien
 
 torch = pytest.importorskip("torch")
 
-from mien_training import augment, recipe  # noqa: E402
 from mien_training.cnn import fit  # noqa: E402
-from mien_training.datasets import ferplus, london  # noqa: E402
 from mien_training.examples import Examples  # noqa: E402
+
+from mien_training import augment, recipe  # noqa: E402
+from mien_training.datasets import ferplus, london  # noqa: E402
 
 SMALL = {"pairs_per_person = 128": "pairs_per_person = 32", "epochs = 60": "epochs = 2", "epochs = 20": "epochs = 10"}
 

@@ -1,79 +1,70 @@
-"""Fit every branch of a recipe, calibrate them together, and write the folder that export reads."""
+"""Fit a plan on all of a dataset, and write the folder that export reads."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
-import joblib
-import msgspec
 import numpy as np
-import torch
 
 import mien
-from mien.arrays import Array
-from mien.files import cache_folder, replacing
-from mien.model.features import Flow
-from mien.model.fusion import softmax
-from mien.model.labels import LABELS, NEUTRAL
-from mien.model.manifest import Gate
-from mien_calibration import probabilities as calibrate
+from mien.files import replacing
 from mien_export import trained
-from mien_export.cnn import logits
 from mien_export.output import require_replaceable, write_json
-from mien_training import augment, cnn, svm
-from mien_training.corpus import Corpus
-from mien_training.examples import Examples
-from mien_training.recipe import BranchRecipe, Recipe, SvmSettings
+from mien_training import fitting, study
+from mien_training.material import Material
+from mien_training.takes import as_fed
 
-CALIBRATION_SAMPLES = 1024
+NAMED = 20  # skipped rows that the log names
+CALIBRATION_VALUES = 1024 * 48 * 48  # of input; larger networks calibrate on fewer faces
+TRIAL_VALUES = 4096 * 48 * 48
 
 log = logging.getLogger("mien")
 
 
-def train(recipe: Recipe, datasets: Sequence[Path], out: Path, threads: int | None = None) -> None:
+def train(request: study.Request, out: Path) -> trained.Trained:
     require_replaceable(out, trained.files)
-    cv2.setNumThreads(1)  # its images are too small to share out
-    if threads:
-        torch.set_num_threads(threads)
-    corpus = Corpus(recipe, datasets)
+    prepared = study.prepare(request)
     with replacing(out) as folder:
-        training, validation = corpus.examples("train"), corpus.examples("validation")
-        branches, answers = {}, {}
-        for name, branch in recipe.branches.items():
-            log.info("training %s on %d examples", name, len(training[name].inputs))
-            branches[name], answers[name] = _fit(name, branch, training[name], validation[name], recipe.seed, folder)
-        labels = {name: examples.labels for name, examples in validation.items()}
-        weights = calibrate.fusion_weights(
-            {name: calibrate.recall(answers[name], labels[name]) for name in branches},
-            {name: branch.trust for name, branch in recipe.branches.items()},
-        )
-        for name in branches:
-            branches[name] = msgspec.structs.replace(branches[name], weights=weights[name].tolist())
-        neutral = LABELS.index(NEUTRAL)
-        rest_above = calibrate.rest_threshold(answers[recipe.gate][:, neutral], labels[recipe.gate] == neutral)
-        provenance = {"trained_by": f"mien {mien.__version__}", "recipe": recipe, "data": corpus.credits()}
-        index = trained.Trained(recipe.name, list(LABELS), branches, Gate(recipe.gate, rest_above), provenance)
+        plan, measured = prepared.plan, study.measurements(prepared)
+        skipped = list(measured.problems.values())
+        for problem in skipped[:NAMED]:
+            log.warning("skipping a row: %s", problem)
+        if skipped:
+            where = f", all named in {out / trained.INDEX}" if skipped[NAMED:] else ""
+            log.warning("%d of %d rows are skipped%s", len(skipped), len(prepared.rows), where)
+        fitted = fitting.fit(plan, measured.materials, request.options.threads or 1)
+        branches = {}
+        for name, material in measured.materials.items():
+            part, samples = material.part, f"{name}.samples.npz"
+            _save_samples(material, plan.seed, folder / samples)
+            classifier, weights = fitted.models[name].save(folder, name), fitted.weights[name].tolist()
+            branches[name] = trained.TrainedBranch(
+                part.learner.feature, classifier, samples, weights, part.rest_discount, part.since_rest
+            )
+        provenance = {
+            "trained_by": f"mien {mien.__version__}",
+            **plan.provenance,
+            "data": measured.credits,
+            "validation_accuracy": fitted.validation,
+        }
+        index = trained.Trained(plan.name, plan.labels, branches, fitted.gate, provenance, plan.fusion, skipped)
         write_json(folder / trained.INDEX, index)
+    return index
 
 
-def _fit(
-    name: str, branch: BranchRecipe, training: Examples, validation: Examples, seed: int, folder: Path
-) -> tuple[trained.TrainedBranch, Array]:
-    """Write one branch's files. Returns it, as yet unweighted, and its probabilities on the validation data."""
-    samples = f"{name}.samples.npz"
-    calibration = np.random.default_rng(seed).permutation(training.inputs)[:CALIBRATION_SAMPLES]
-    np.savez(folder / samples, calibration=calibration, inputs=validation.inputs, labels=validation.labels)
-    if isinstance(branch.classifier, SvmSettings):
-        result = trained.TrainedBranch(branch.feature, "svm", f"{name}.joblib", samples, [], branch.rest_discount)
-        estimator = svm.fit(training, branch.classifier)
-        joblib.dump(estimator, folder / result.model)
-        return result, estimator.predict_proba(validation.inputs)
-    vary = augment.flow if isinstance(branch.feature, Flow) else augment.pixels
-    network = cnn.fit(training, branch.classifier, vary, seed, cache_folder() / "checkpoints")
-    model = f"{name}.onnx"
-    cnn.save_onnx(network, training.inputs.shape[1:], folder / model)
-    raw = logits(folder / model, validation.inputs)
-    temperature = calibrate.temperature(raw, validation.labels)
-    result = trained.TrainedBranch(branch.feature, "cnn", model, samples, [], branch.rest_discount, temperature)
-    return result, softmax(raw / temperature)
+def _save_samples(material: Material, seed: int, path: Path) -> None:
+    """Export checks itself on the validation takes or, where the final model learnt from those too, on any."""
+    takes, part = material.takes, material.part
+    now, usable = takes.columns[part.columns[0]], material.able & takes.learn
+    random = np.random.default_rng(seed)
+    seen, unseen = (
+        (usable, usable) if takes.validation is None else (usable & ~takes.validation, usable & takes.validation)
+    )
+    calibration, trial = (
+        random.permutation(np.flatnonzero(mask))[: max(values // now[0].size, 64)]
+        for mask, values in ((seen, CALIBRATION_VALUES), (unseen, TRIAL_VALUES))
+    )
+    arrays = {"calibration": now[calibration], "inputs": now[trial]}
+    if part.since_rest:
+        arrays["rests"] = takes.columns[part.columns[-1]][trial]
+    fed = {name: as_fed(part.learner.feature, values) for name, values in arrays.items()}
+    np.savez(path, labels=takes.labels[trial], **fed)  # type: ignore[arg-type]

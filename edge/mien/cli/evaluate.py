@@ -6,23 +6,67 @@ from pathlib import Path
 
 import click
 
-from mien.cli.shared import PATH, pipeline_options
+from mien.cli import shared
+from mien.errors import MienError
 from mien.pipeline.options import Options
 
 
 @click.command("evaluate")
-@click.argument("dataset", type=PATH)
+@click.argument("datasets", metavar="DATASET...", type=shared.PATH, nargs=-1, required=True)
+@shared.model_option
+@shared.recipe_option
+@shared.from_option
+@click.option("--folds", type=click.IntRange(2, 1000), metavar="K", help="Folds by subject.  [default: 4]")
+@click.option("--split", type=click.Choice(["subject", "within-subject", "halves"]), help="[default: subject]")
+@shared.seed_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@pipeline_options
-def command(dataset: Path, as_json: bool, options: Options) -> None:
-    """Score a bundle on labelled stills or clips.
+@click.option("--report", "report_folder", type=shared.PATH, metavar="DIR", help="Also write a page of pictures.")
+@shared.runtime_option
+@shared.flow_option
+@shared.all_threads_option
+def command(
+    datasets: tuple[Path, ...],
+    model: Path | None,
+    recipe: str | None,
+    base: Path | None,
+    folds: int | None,
+    split: str | None,
+    seed: int | None,
+    as_json: bool,
+    report_folder: Path | None,
+    runtime: str,
+    flow: str,
+    threads: int | None,
+) -> None:
+    """Score a bundle, or cross-validate a recipe or an adaptation.
 
-    DATASET is a CSV with the columns path, label, subject and, optionally, neutral.
+    A DATASET is a CSV of path, label, subject and neutral, a folder with a folder for each label, CK+, JAFFE or
+    FERPlus.
     """
-    from mien.pipeline.pipeline import Pipeline
-    from mien_training.datasets.table import read_table
-    from mien_training.evaluation import evaluate
+    trains = bool(recipe or base)
+    if trains and model:
+        raise MienError("--model scores a finished bundle, and --recipe and --from train new ones; give only one")
+    if not trains and (folds or split or seed is not None):
+        raise MienError("a finished bundle is scored on every row; add --recipe or --from to cross-validate")
+    if folds and split not in (None, "subject"):
+        raise MienError(f"--split {split} always has three repeats; leave out --folds")
+    options = Options(model, runtime, flow, shared.training_threads(threads) if trains else threads or 1)
+    if report_folder:
+        with shared.needing_extra("report"):
+            from mien_training.evaluation import report
+        report.check_target(report_folder)
+    if trains:
+        with shared.needing_extra("train"):
+            from mien_training.evaluation.recipes import cross_validate
+            from mien_training.study import Request
 
-    with closing(Pipeline(options)) as pipeline:
-        scores = evaluate(pipeline, read_table(dataset, pipeline.labels))
-    click.echo(json.dumps(scores.as_json()) if as_json else scores.as_text())
+            scores = cross_validate(Request(datasets, recipe, base, seed, options), split, folds)
+    else:
+        from mien.pipeline.pipeline import Pipeline
+        from mien_training.evaluation.bundles import evaluate
+
+        with closing(Pipeline(options)) as pipeline:
+            scores = evaluate(pipeline, datasets)
+    click.echo(json.dumps(scores.as_json()) if as_json else scores.as_text().encode(errors="replace"))
+    if report_folder:
+        click.echo(f"Wrote {report.write(scores, report_folder)}", err=True)

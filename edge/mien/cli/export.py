@@ -1,5 +1,6 @@
 """`mien export`"""
 
+import tempfile
 from pathlib import Path
 
 import click
@@ -9,18 +10,26 @@ from mien.cli.shared import PATH, needing_extra
 
 
 @click.command("export")
-@click.argument("trained", metavar="DIR", type=PATH)
+@click.argument("source", metavar="DIR|TOML", type=PATH)
 @click.option("--out", type=PATH, metavar="BUNDLE", required=True, help="The bundle folder to write.")
+@click.option("--float", "floats", metavar="[BRANCH:]LAYER", multiple=True, help="Keep this layer out of INT8.")
 @click.option("--engine", is_flag=True, help="Also build its TensorRT engines, for this machine.")
-def command(trained: Path, out: Path, engine: bool) -> None:
+def command(source: Path, out: Path, floats: tuple[str, ...], engine: bool) -> None:
     """Quantise, convert and verify a trained model.
 
-    DIR is what `mien train` wrote. It holds pickled SVMs, so export only folders that you trust.
+    DIR is what `mien train` wrote; a TOML file describes ONNX and scikit-learn models trained elsewhere. Both hold
+    pickled SVMs, so export only what you trust.
     """
-    with needing_extra("export"):
-        from mien_export.bundle import export
+    with needing_extra("export"), tempfile.TemporaryDirectory() as staged:
+        from mien_export import bundle
 
-    for branch, figures in export(trained, out).parity.items():
+        if source.is_file():
+            from mien_training import foreign
+
+            bundle.check_target(out)
+            foreign.stage(source, source := Path(staged))
+        manifest = bundle.export(source, out, floats)
+    for branch, figures in manifest.parity.items():
         click.echo(f"{branch}: " + ", ".join(f"{name} {value:.4g}" for name, value in figures.items()))
     click.echo(f"Wrote {out}")
     if engine:

@@ -1,6 +1,7 @@
 """Options and guards that several commands share."""
 
 import functools
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 
 from mien.errors import MienError
 from mien.events.client import default_socket
-from mien.pipeline.options import FLOWS, RUNTIMES, Options
+from mien.pipeline.options import ALL_FLOWS, RUNTIMES, Options
 
 PATH = click.Path(path_type=Path, readable=False)  # unchecked here: the readers give better errors
 
@@ -26,8 +27,19 @@ runtime_option = click.option(
     "--runtime", type=click.Choice(["auto", *RUNTIMES]), default="auto", show_default=True, help="Inference back end."
 )
 flow_option = click.option(
-    "--flow", type=click.Choice(["auto", *FLOWS]), default="auto", show_default=True, help="Optical-flow engine."
+    "--flow", type=click.Choice(["auto", *ALL_FLOWS]), default="auto", show_default=True, help="Optical-flow engine."
 )
+recipe_option = click.option("--recipe", metavar="R", help="hybrid, ftms, another built-in recipe, or a TOML file.")
+from_option = click.option("--from", "base", type=PATH, metavar="BUNDLE", help="Adapt this bundle, or `default`.")
+seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="In place of the recipe's.")
+all_threads_option = click.option("--threads", type=click.IntRange(1, 256), help="CPU threads to use.  [default: all]")
+
+
+def training_threads(threads: int | None) -> int:
+    """Call it before importing torch, which then takes the number from the environment."""
+    count = threads or len(os.sched_getaffinity(0))
+    os.environ["OMP_NUM_THREADS"] = str(count)
+    return count
 
 
 def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:

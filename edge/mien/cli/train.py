@@ -4,22 +4,40 @@ from pathlib import Path
 
 import click
 
-from mien.cli.shared import PATH, needing_extra
+from mien.cli import shared
+from mien.pipeline.options import Options
 
 
 @click.command("train")
-@click.argument("datasets", metavar="DATASET...", type=PATH, nargs=-1, required=True)
-@click.option("--recipe", "name", default="default", show_default=True, help="A built-in recipe or a TOML file.")
-@click.option("--out", type=PATH, metavar="DIR", required=True, help="The folder to write, for `mien export`.")
-@click.option("--threads", type=click.IntRange(1, 256), help="CPU threads to train on.  [default: all]")
-def command(datasets: tuple[Path, ...], name: str, out: Path, threads: int | None) -> None:
-    """Fit a recipe's classifiers, probabilities and fusion.
+@click.argument("datasets", metavar="DATASET...", type=shared.PATH, nargs=-1, required=True)
+@shared.recipe_option
+@shared.from_option
+@click.option("--out", type=shared.PATH, metavar="DIR", required=True, help="The folder to write, for `mien export`.")
+@shared.seed_option
+@shared.runtime_option
+@shared.flow_option
+@shared.all_threads_option
+def command(
+    datasets: tuple[Path, ...],
+    recipe: str | None,
+    base: Path | None,
+    out: Path,
+    seed: int | None,
+    runtime: str,
+    flow: str,
+    threads: int | None,
+) -> None:
+    """Fit a recipe's classifiers, probabilities and fusion, or adapt a bundle's.
 
-    The default recipe takes three folders, in any order: FERPlus, the London set and ICT-FaceKit.
+    A DATASET is a CSV of path, label, subject and neutral, a folder with a folder for each label, CK+, JAFFE or
+    FERPlus. An interrupted run carries on when the same command is given again.
     """
-    with needing_extra("train"):
-        from mien_training import recipe
+    options = Options(None, runtime, flow, shared.training_threads(threads))
+    with shared.needing_extra("train"):
+        from mien_training.study import Request
         from mien_training.train import train
 
-    train(recipe.load(name), datasets, out, threads)
-    click.echo(f"Trained into {out}; `mien export` makes a bundle of it.")
+        trained = train(Request(datasets, recipe, base, seed, options), out)
+    for name, accuracy in trained.provenance["validation_accuracy"].items():
+        click.echo(f"{name}: {accuracy:.1%} right on examples that it had not seen")
+    click.echo(f"Trained into {out}, with the labels {', '.join(trained.labels)}; `mien export` makes a bundle of it.")

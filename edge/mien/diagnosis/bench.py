@@ -91,7 +91,7 @@ class Bench:
             if isinstance(branch.classifier, Svm):
                 kernel = SvmKernel.load(pipeline.bundle.folder / branch.classifier.arrays)
                 for faces in (1, MAX_BATCH):
-                    rows = np.zeros((faces, len(kernel.projection)), np.float32)
+                    rows = np.zeros((faces, kernel.features), np.float32)
                     yield self._time(f"{name} SVM", "numpy", faces, functools.partial(kernel.probabilities, rows))
         images = [frame.image for frame in itertools.islice(recordings.frames(CLIP), CLIP_FRAMES)]
         face = pipeline.finder.find(images[0])[0]

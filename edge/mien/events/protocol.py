@@ -133,6 +133,15 @@ class Frame(Message, tag="frame"):
     faces: list[Face]
 
 
+class Vote(Message, tag="vote"):
+    """Only `analyze` sends it."""
+
+    camera: str
+    face: int
+    label: str | None
+    votes: dict[str, int]
+
+
 class Error(Message, tag="error"):
     reason: str
 

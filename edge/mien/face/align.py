@@ -1,32 +1,49 @@
-"""Views: upright grey squares of a face, framed the same way whatever its place, size and roll."""
+"""Views: upright squares of a face, framed the same way whatever its place, size and roll."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import cv2
 import msgspec
 
 from mien.arrays import Array
 from mien.face.crop import Square
+from mien.face.landmarks import Landmarks
 from mien.face.pose import Head
 
 FACE_DEPTH = -0.15  # head space; about the depth of the lips and brows, so that they stay centred in a turn
 MAX_OVERSAMPLING = 4
+# head: a 3-D fit. eyes: the two eyes' centres. first: those of the resting frame, for a head that stays put.
+Alignment = Literal["head", "eyes", "first"]
+_CONVERSIONS = {"grey": cv2.COLOR_BGR2GRAY, "rgb": cv2.COLOR_BGR2RGB}
+
+
+def frame_of(face: Landmarks, alignment: Alignment) -> Head:
+    return face.head if alignment == "head" else face.eyes
 
 
 class View(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`span` and `centre` (the drop below the eyes) are in units of the outer eye corners' distance."""
 
     size: Annotated[int, msgspec.Meta(ge=16, le=512)]
-    span: Annotated[float, msgspec.Meta(gt=0)]
-    centre: float
+    span: Annotated[float, msgspec.Meta(gt=0, le=10)]
+    centre: Annotated[float, msgspec.Meta(ge=-10, le=10)]
+    align: Alignment = "head"
+    colour: Literal["grey", "rgb", "bgr"] = "grey"
 
-    def square(self, head: Head) -> Square:
+    @property
+    def channels(self) -> int:
+        return 1 if self.colour == "grey" else 3
+
+    def square(self, face: Landmarks) -> Square:
+        head = frame_of(face, self.align)
         x, y, _ = (head.origin + head.scale * (head.rotation @ (0, self.centre, FACE_DEPTH))).tolist()
         return Square(x, y, self.span * head.scale, head.roll_rad)
 
-    def cut(self, image: Array, head: Head) -> Array:
-        """uint8 (size, size) from a BGR image. A large face is averaged down, since sampling would alias."""
-        square = self.square(head)
+    def cut(self, image: Array, face: Landmarks) -> Array:
+        """uint8 (size, size[, 3]) from a BGR image. A large face is averaged down, since sampling would alias."""
+        square = self.square(face)
         factor = min(max(round(square.side / self.size / 1.5 + 0.4), 1), MAX_OVERSAMPLING)
-        grey = cv2.cvtColor(square.cut(image, self.size * factor), cv2.COLOR_BGR2GRAY)
-        return cv2.resize(grey, (self.size, self.size), interpolation=cv2.INTER_AREA)
+        large = square.cut(image, self.size * factor)
+        if self.colour != "bgr":
+            large = cv2.cvtColor(large, _CONVERSIONS[self.colour])
+        return cv2.resize(large, (self.size, self.size), interpolation=cv2.INTER_AREA)

@@ -32,6 +32,10 @@ class Landmarks:
         return max(self.box[2] - self.box[0], self.box[3] - self.box[1])
 
     @cached_property
+    def eyes(self) -> Head:
+        return Head.by_eyes(self.points)
+
+    @cached_property
     def region(self) -> Square:
         """Where the mesh should look for this face next."""
         left, top, right, bottom = self.box
@@ -46,7 +50,7 @@ class Mesh:
         """The face in each region of a BGR image, or None where the network sees none."""
         if not regions:
             return []
-        points, presence = self._network.submit(rgb_batch([r.cut(image, SIZE) for r in regions])).result()
+        points, presence = self._run(image, regions)
         return [
             _place(local, region) if logit > 0 else None
             for region, local, logit in zip(regions, points.reshape(-1, 468, 3), presence.flat, strict=True)
@@ -56,6 +60,13 @@ class Mesh:
         """The faces in rough regions, measured a second time from where the first look put them."""
         rough = [face.region for face in self.measure(image, regions) if face]
         return [face for face in self.measure(image, rough) if face]
+
+    def insist(self, image: Array, region: Square) -> Landmarks:
+        """The face that a region is known to hold, or the network's best guess where it does not see it."""
+        return (self.settle(image, [region]) or [_place(self._run(image, [region])[0].reshape(468, 3), region)])[0]
+
+    def _run(self, image: Array, regions: Sequence[Square]) -> list[Array]:
+        return self._network.submit(rgb_batch([region.cut(image, SIZE) for region in regions])).result()
 
 
 def _place(local: Array, region: Square) -> Landmarks:

@@ -23,8 +23,14 @@ def _vpi() -> FlowEngine:
     return AtlasFlow("vpi", VpiSession, SIZE)
 
 
+def _tvl1() -> FlowEngine:
+    from mien.flow.tvl1 import Tvl1Flow
+
+    return Tvl1Flow()
+
+
 # Best first. Where both reach the same hardware, NVOF does it without VPI's conversions.
-ENGINES: dict[str, Callable[[], FlowEngine]] = {"nvof": _nvof, "vpi": _vpi, "cpu": CpuFlow}
+ENGINES: dict[str, Callable[[], FlowEngine]] = {"nvof": _nvof, "vpi": _vpi, "cpu": CpuFlow, "tvl1": _tvl1}
 
 
 def open_flow(name: str = "auto", passed_over: list[str] | None = None) -> FlowEngine:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -9,7 +10,8 @@ import msgspec
 from mien.errors import MienError
 from mien.face import models
 from mien.files import sha256
-from mien.model.manifest import FORMAT, Cnn, Manifest
+from mien.model.labels import NEUTRAL
+from mien.model.manifest import FORMAT, Gate, Manifest
 from mien.runtime.contract import Graphs
 
 MANIFEST = "manifest.json"
@@ -26,10 +28,30 @@ class Bundle:
     manifest: Manifest
     hash: str  # of the manifest, which holds every other file's
 
+    @cached_property
+    def keeper(self) -> "Bundle":
+        """The bundle whose gate serves this one."""
+        return self if self.manifest.gate else open_bundle()
+
+    @property
+    def gate(self) -> Gate:
+        assert self.keeper.manifest.gate
+        return self.keeper.manifest.gate
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Those of live video, where the gate can say neutral even if the bundle cannot."""
+        return self.manifest.labels if NEUTRAL in self.manifest.labels else [NEUTRAL, *self.manifest.labels]
+
+    @property
+    def needs_rest(self) -> bool:
+        return all(branch.relative for branch in self.manifest.branches.values())
+
     def networks(self) -> list[Graphs]:
         """All that a runtime loads to serve this bundle, the face models included."""
-        classifiers = [branch.classifier for branch in self.manifest.branches.values()]
-        own = [classifier.graphs(self.folder) for classifier in classifiers if isinstance(classifier, Cnn)]
+        placed = [(branch.network, self.folder) for branch in self.manifest.branches.values()]
+        placed.append((self.keeper.manifest.branches[self.gate.branch].network, self.keeper.folder))
+        own = dict.fromkeys(network.graphs(folder) for network, folder in placed if network)
         return [*map(models.graphs, models.NAMES), *own]
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from mien.errors import MienError
 
 RUNTIMES = ("tensorrt", "onnxruntime")
-FLOWS = ("nvof", "vpi", "cpu")
+FLOWS = ("nvof", "vpi", "cpu")  # those that keep up with a camera
+ALL_FLOWS = (*FLOWS, "tvl1")
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class Pipeline:
             cv2.setNumThreads(options.threads)
             threadpool_limits(options.threads)
         self.bundle = open_bundle(options.model)
-        self.labels = self.bundle.manifest.labels
+        self.labels = self.bundle.labels
         self.face_numbers = itertools.count(1)
         self.fallbacks: list[str] = []  # why a Jetson is doing on its CPU what its accelerators should
         self._options = options
@@ -71,7 +71,9 @@ class Pipeline:
         self.runtime.close()
 
     def read(self, image: Array, faces: Sequence[Landmarks], rests: Sequence[Reading | None]) -> list[Reading]:
-        return self.scorer.score([look(image, face, self.scorer.views) for face in faces], rests)
+        pairs = zip(faces, rests, strict=True)
+        sights = [look(image, face, self.scorer.views, rest.sight if rest else None) for face, rest in pairs]
+        return self.scorer.score(sights, rests)
 
     def resting(self, image: Array, name: str = "the neutral image") -> Reading:
         """The largest face of a still, as a resting reference."""
@@ -81,10 +83,19 @@ class Pipeline:
         return self.read(image, faces[:1], [None])[0]
 
     def classify(self, image: Array, rest: Reading | None = None) -> list[Face]:
-        """The faces of a still, largest first and numbered from 1. `rest` belongs to the largest."""
+        """The faces of a still, largest first and numbered from 1. `rest` belongs to the largest.
+
+        Where the bundle needs a resting face, its gate answers for the others.
+        """
+        if self.bundle.needs_rest and not rest:
+            raise MienError(
+                f"the model {self.bundle.manifest.name} compares a face with itself at rest, which a still alone "
+                "does not show; give a neutral picture too"
+            )
         faces = self.finder.find(image)
         readings = self.read(image, faces, [None if row else rest for row in range(len(faces))])
+        answers = [reading.appearance if reading.fused is None else reading.fused for reading in readings]
         return [
-            report.face(number, found, image, self.labels, reading.fused, self.labels[reading.fused.argmax()])
-            for number, (found, reading) in enumerate(zip(faces, readings, strict=True), 1)
+            report.face(number, found, image, self.labels, scores, self.labels[scores.argmax()])
+            for number, (found, scores) in enumerate(zip(faces, answers, strict=True), 1)
         ]

@@ -6,6 +6,7 @@ from mien.arrays import Array
 from mien.events.protocol import Camera, CameraState, Change, Expression, Face, FaceFound, FaceLost, Frame
 from mien.expression.reader import ExpressionReader
 from mien.face.track import Track, Tracker
+from mien.model.fusion import Tally
 from mien.model.scorer import Reading
 from mien.pipeline import report
 from mien.pipeline.pipeline import Pipeline
@@ -62,6 +63,10 @@ class Stream:
         self._size = None
         return [*self._lose_all(), Camera(self._camera, state, width, height, detail)]
 
+    def tallies(self) -> dict[int, Tally]:
+        """How the frames of each current face have voted so far."""
+        return {number: reader.tally for number, reader in self._readers.items()}
+
     def _lose_all(self) -> list[Change]:
         numbers, self._readers = self._readers, {}
         return [FaceLost(self._capture_us, self._camera, number, "camera") for number in numbers]
@@ -86,7 +91,7 @@ class Stream:
     ) -> Face:
         """Move one track on by a frame, adding what changed to `events`."""
         if found := number not in self._readers:
-            self._readers[number] = ExpressionReader(self._pipeline.bundle.manifest, t_s)
+            self._readers[number] = ExpressionReader(self._pipeline.bundle, t_s)
         settled = self._readers[number].smoother
         previous = settled.label
         self._readers[number].update(t_s, reading)

@@ -2,64 +2,56 @@
 
 import csv
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-import cv2
-import numpy as np
-from tqdm import tqdm
-
-from mien.arrays import Array
-from mien.capture.images import read_image
-from mien.face.crop import Square
-from mien.face.landmarks import Mesh
-from mien.flow.cpu import CpuFlow
-from mien.model.features import Pixels, look
+from mien.errors import MienError
 from mien.model.labels import LABELS
-from mien_training.examples import Examples
+from mien_training.datasets.rows import Part, Row
 
 CREDIT = (
     "FERPlus (Barsoum et al., 2016): labels by crowd workers, MIT licence, Microsoft. "
     "Its images came from web search, and their rights were never cleared."
 )
 COLUMNS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt")
-FOLDERS = {"train": "FER2013Train", "validation": "FER2013Valid", "test": "FER2013Test"}
+FOLDERS: dict[Part, str] = {"train": "FER2013Train", "validation": "FER2013Valid", "test": "FER2013Test"}
 CONTEMPT_HELD_OUT = 6  # one in this many; common copies lack nearly all of the validation set's contempt
-ENLARGED = 96
-FACE = Square(48, 52, 132)  # the median region of a face, once enlarged
 
 
 def matches(root: Path) -> bool:
-    return (root / FOLDERS["train"] / "label.csv").is_file()
+    return any((root / folder / "label.csv").is_file() for folder in FOLDERS.values())
 
 
-def listing(root: Path, split: str) -> list[tuple[Path, Array]]:
-    """The images of a split that are present and show an expression, with their share of votes by label."""
-    if split == "test":
-        return list(_votes(root / FOLDERS["test"]))
-    train = list(_votes(root / FOLDERS["train"]))
-    contempt = [path for path, votes in train if LABELS[votes.argmax()] == "contempt"]
+def training_rows(root: Path) -> list[Row]:
+    """Those of the training and validation parts."""
+    train = list(_rows(root, "train"))
+    contempt = [row.path for row in train if row.label == "contempt" and row.path.is_file()]
     held = set(contempt[::CONTEMPT_HELD_OUT])
-    if split == "train":
-        return [row for row in train if row[0] not in held]
-    return [*_votes(root / FOLDERS["validation"]), *(row for row in train if row[0] in held)]
+    return [
+        *(replace(row, part="validation") if row.path in held else row for row in train),
+        *_rows(root, "validation"),
+    ]
 
 
-def examples(root: Path, split: str, feature: Pixels, mesh: Mesh) -> Examples:
-    """Aligned as the daemon aligns. Faces that the mesh cannot see are left out, as it would leave them."""
-    inputs, targets, flow = [], [], CpuFlow()
-    for path, votes in tqdm(listing(root, split), desc=f"FERPlus {split}", disable=None):
-        # Enlarging first keeps alignment from blurring what little detail there is.
-        image = cv2.resize(read_image(path), (ENLARGED, ENLARGED), interpolation=cv2.INTER_CUBIC)
-        for face in mesh.settle(image, [FACE]):
-            inputs.append(feature.submit([look(image, face, [feature.view])], [], flow).result()[0])
-            targets.append(votes)
-    return Examples(np.array(inputs), np.array(targets), np.arange(len(inputs)))
+def test_rows(root: Path) -> list[Row]:
+    return list(_rows(root, "test"))
 
 
-def _votes(folder: Path) -> Iterator[tuple[Path, Array]]:
-    order = [COLUMNS.index(label) for label in LABELS]
-    with (folder / "label.csv").open(newline="") as file:
-        for name, _, *counts in csv.reader(file):
-            votes = np.array(counts, np.float32)  # the last two are "unknown" and "not a face"
-            if votes.argmax() < len(COLUMNS) and (folder / name).is_file():
-                yield folder / name, votes[order] / votes[order].sum()
+def _rows(root: Path, part: Part) -> Iterator[Row]:
+    """A row's label is the expression with most votes. Only the test part keeps those that most found no face in."""
+    table = root / FOLDERS[part] / "label.csv"
+    with table.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+        for line, cells in enumerate(csv.reader(file), 1):
+            if not any(cells):
+                continue
+            try:
+                *counts, unknown, not_a_face = map(int, cells[2:])
+                votes = dict(zip(COLUMNS, counts, strict=True))
+            except ValueError as error:
+                raise MienError(
+                    f"{table}, line {line}: not a name, a box and ten counts; write it again with FERPlus's script"
+                ) from error
+            if sum(counts) and (part == "test" or max(counts) >= max(unknown, not_a_face)):
+                shares = {label: votes[label] / sum(counts) for label in LABELS}
+                label, path = max(shares, key=shares.__getitem__), table.with_name(cells[0])
+                yield Row(path, label, cells[0], votes=shares, part=part, cropped=True, place=f"{table}, line {line}")

@@ -2,42 +2,21 @@
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 from mien.errors import MienError
+from mien_training.datasets.rows import Row
 
 COLUMNS = ("path", "label", "subject", "neutral")
 REQUIRED = {"path", "label"}
-SYNONYMS = {
-    "angry": "anger",
-    "contemptuous": "contempt",
-    "disgusted": "disgust",
-    "afraid": "fear",
-    "fearful": "fear",
-    "scared": "fear",
-    "happy": "happiness",
-    "sad": "sadness",
-    "surprised": "surprise",
-}
 
 
-@dataclass(frozen=True)
-class Row:
-    path: Path
-    label: str
-    subject: str
-    neutral: Path | None
-
-
-def read_table(path: Path, labels: Sequence[str]) -> list[Row]:
+def read_table(path: Path) -> list[Row]:
     try:
-        rows = list(_rows(path, path.read_text("utf-8-sig"), labels))
+        rows = list(_rows(path, path.read_text("utf-8-sig")))
     except OSError as error:
-        raise MienError(
-            f"cannot read {path} ({error.strerror}); name a CSV file with path and label columns"
-        ) from error
+        raise MienError(f"cannot read {path} ({error.strerror}); name a CSV or a dataset's folder") from error
     except (UnicodeError, csv.Error) as error:
         raise MienError(f"{path} is not a CSV in UTF-8 ({error}); save it as 'CSV UTF-8'") from error
     if not rows:
@@ -45,9 +24,7 @@ def read_table(path: Path, labels: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _rows(path: Path, text: str, labels: Sequence[str]) -> Iterator[Row]:
-    spellings = {word: label for word, label in SYNONYMS.items() if label in labels}
-    spellings |= {label.casefold(): label for label in labels}
+def _rows(path: Path, text: str) -> Iterator[Row]:
     header, records = _after_header(path, text)
     for line, cells in records:
         if not any(cells) or [cell.casefold() for cell in cells] == header:
@@ -56,14 +33,12 @@ def _rows(path: Path, text: str, labels: Sequence[str]) -> Iterator[Row]:
             raise MienError(f"{path}, line {line}: more cells than the header has; put the path in double quotes")
         named = dict(zip(header, cells, strict=False))
         media, label, subject, neutral = (named.get(column, "") for column in COLUMNS)
-        if not media:
-            raise MienError(f"{path}, line {line}: the path is empty; fill it in or remove the row")
-        if label.casefold() not in spellings:
+        if not (media and label):
             raise MienError(
-                f"{path}, line {line}: the label {label!r} is not the model's; use one of {', '.join(labels)}"
+                f"{path}, line {line}: the {'label' if media else 'path'} is empty; fill it in or remove the row"
             )
         resting = _beside(path, neutral) if neutral else None
-        yield Row(_beside(path, media), spellings[label.casefold()], subject, resting)
+        yield Row(_beside(path, media), label, subject, resting, place=f"{path}, line {line}")
 
 
 def _after_header(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:

@@ -12,30 +12,32 @@ from mien.errors import MienError
 from mien.face.crop import Square
 from mien.face.find import Finder
 from mien.flow.cpu import CpuFlow
-from mien.model.features import Feature, look, views_of
+from mien.model.features import look, views_of
 from mien.model.labels import LABELS, NEUTRAL
+from mien.runtime import open_runtime
 from mien_training.datasets.facekit import FaceKit
 from mien_training.datasets.london import Person
-from mien_training.examples import Examples
 from mien_training.synthesis import facs
 from mien_training.synthesis.camera import Camera
 from mien_training.synthesis.puppet import Puppet, portrait
+from mien_training.takes import Column, Takes
 
 RESTING_TAKES = 6
 REAL_SMILE_SHARE = 0.3
 TURN_DEG = 3.0
 
 
-def examples(
-    kit: FaceKit, people: Sequence[Person], count: int, features: set[Feature], finder: Finder, seed: int
-) -> dict[Feature, Examples]:
+def takes(
+    kit: FaceKit, train: Sequence[Person], validation: Sequence[Person], count: int, columns: set[Column], seed: int
+) -> Takes:
     """About `count` pairs a person, spread evenly over the labels."""
+    finder = Finder(open_runtime("onnxruntime"))
     # A network that has seen one engine's flow does worse on another's.
     engines = [CpuFlow(), CpuFlow(), CpuFlow(patch_stride=3, refinements=5), CpuFlow(patch_stride=4, refinements=0)]
-    views = views_of(features)
-    inputs: dict[Feature, list[Array]] = {feature: [] for feature in features}
+    views = views_of(column.feature for column in columns)
+    inputs: dict[Column, list[Array]] = {column: [] for column in columns}
     labels, subjects = [], []
-    for person in tqdm(people, desc="synthesising", unit="person", disable=None):
+    for person in tqdm([*train, *validation], desc="synthesising", unit="person", disable=None):
         random = np.random.default_rng([seed, person.number])
         for label, *portraits in _pairs(kit, person, count, finder, random):
             camera, sights = Camera.sample(random), []
@@ -44,12 +46,22 @@ def examples(
                 sights += [look(shot, face, views) for face in finder.mesh.settle(shot, [region])]
             if len(sights) == 2:
                 engine = engines[random.integers(len(engines))]
-                for feature in features:
-                    inputs[feature].append(feature.submit(sights[1:], sights[:1], engine).result()[0])
+                for column, values in inputs.items():
+                    values.append(column.feature.submit([sights[not column.of_rest]], sights[:1], engine).result()[0])
                 labels.append(LABELS.index(label))
                 subjects.append(person.number)
-    targets = np.eye(len(LABELS), dtype=np.float32)[labels]
-    return {feature: Examples(np.array(rows), targets, np.array(subjects)) for feature, rows in inputs.items()}
+    every = np.ones(len(labels), bool)
+    return Takes(
+        rows=np.arange(len(labels)),
+        moments=np.zeros(len(labels)),
+        subjects=np.array(subjects),
+        targets=np.eye(len(LABELS), dtype=np.float32)[labels],
+        learn=every,
+        original=every,
+        rested=every,
+        columns={column: np.array(values) for column, values in inputs.items()},
+        validation=np.isin(subjects, [person.number for person in validation]),
+    )
 
 
 def _pairs(

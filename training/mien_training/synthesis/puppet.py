@@ -26,7 +26,7 @@ PORTRAIT = View(size=288, span=3.4, centre=0.3)
 
 def portrait(image: Array, face: Landmarks) -> Array:
     """The head, upright and at a standard size."""
-    square = PORTRAIT.square(face.head)
+    square = PORTRAIT.square(face)
     large = square.cut(image, 2 * PORTRAIT.size)
     return cv2.resize(large, (PORTRAIT.size, PORTRAIT.size), interpolation=cv2.INTER_AREA)
 

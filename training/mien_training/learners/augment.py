@@ -7,11 +7,11 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def pixels(batch: Tensor) -> Tensor:
+def pixels(batch: Tensor, *, mirror: bool = True) -> Tensor:
     """Mirror, misalign, relight, soften, cover and add noise to standardised views."""
     count = len(batch)
-    batch = _misalign(torch.where(_chance(count, 0.5), batch.flip(3), batch), turn_deg=10, zoom=0.12, shift=0.1)
-    low, high = batch.amin((2, 3), keepdim=True), batch.amax((2, 3), keepdim=True)
+    batch = _misalign(torch.where(_chance(count, mirror / 2), batch.flip(3), batch), turn_deg=10, zoom=0.12, shift=0.1)
+    low, high = batch.amin((1, 2, 3), keepdim=True), batch.amax((1, 2, 3), keepdim=True)
     batch = ((batch - low) / (high - low + 1e-3) + 0.02) ** _spread(count, 0.5).exp()
     across, down = _coordinates(batch)
     batch = batch * (1 + _spread(count, 0.35) * across + _spread(count, 0.25) * down)
@@ -21,11 +21,11 @@ def pixels(batch: Tensor) -> Tensor:
     return _standardise(_cover(batch, 0.4))
 
 
-def flow(batch: Tensor) -> Tensor:
+def flow(batch: Tensor, *, mirror: bool = True) -> Tensor:
     """Mirror, misalign, rescale and cover flow fields, and add the drift of imperfect alignment."""
     count = len(batch)
     mirrored = batch.flip(3) * torch.tensor([-1.0, 1.0]).view(1, 2, 1, 1)
-    batch = _misalign(torch.where(_chance(count, 0.5), mirrored, batch), turn_deg=4, zoom=0.08, shift=0.06)
+    batch = _misalign(torch.where(_chance(count, mirror / 2), mirrored, batch), turn_deg=4, zoom=0.08, shift=0.06)
     across, down = _coordinates(batch)
     offset, by_x, by_y = torch.randn(3, count, 2, 1, 1) * 0.08
     blotches = functional.interpolate(torch.randn(count, 2, 7, 7), batch.shape[2:], mode="bilinear")
@@ -47,7 +47,7 @@ def _coordinates(batch: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _standardise(batch: Tensor) -> Tensor:
-    deviation, mean = torch.std_mean(batch, (2, 3), keepdim=True)
+    deviation, mean = torch.std_mean(batch, (1, 2, 3), keepdim=True)
     return (batch - mean) / (deviation + 1e-3)
 
 

@@ -1,0 +1,18 @@
+"""What classifiers read from a face. Training, calibration and the daemon all compute it here."""
+
+from collections.abc import Iterable
+
+from mien.face.align import View
+from mien.model.features.flow import Flow
+from mien.model.features.pixels import Pixels
+from mien.model.features.shape import Displacement, Geometry, Positions
+from mien.model.features.sight import Sight, look
+from mien.model.features.texture import Gabor, Lbp
+
+__all__ = ["Displacement", "Feature", "Flow", "Gabor", "Geometry", "Lbp", "Pixels", "Positions", "Sight", "look"]
+
+Feature = Pixels | Flow | Displacement | Positions | Geometry | Gabor | Lbp
+
+
+def views_of(features: Iterable[Feature]) -> set[View]:
+    return {feature.view for feature in features if isinstance(feature, Pixels | Flow | Gabor | Lbp)}

@@ -1,0 +1,114 @@
+"""Gabor responses and local binary patterns."""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.face.align import View
+from mien.face.points import POINTS_68
+from mien.model.features.sight import BaseFeature, Sight, level, require_plain
+
+WAVELENGTHS_PX = (3.0, 3 * math.sqrt(2), 6.0)
+DIRECTIONS = 8
+SIGMA = 3 / math.pi * math.sqrt(math.log(2) / 2)  # in wavelengths, for a bandwidth of one octave
+POOL = 2  # a response's magnitude is smooth, so one value in each square of this side loses little
+# The points that bound each region, the width and height it is sampled at, and its margin in the eyes' distance.
+REGIONS = {
+    "eyes": (POINTS_68[[17, 19, 24, 26, 28]], (40, 20), 0.08),
+    "nose": (POINTS_68[[29, 31, 33, 35]], (20, 10), 0.08),
+    "mouth": (POINTS_68[48:60], (40, 20), 0.16),
+}
+NEIGHBOURS, RADIUS, BLOCKS = 8, 2, 8
+BINS = NEIGHBOURS * (NEIGHBOURS - 1) + 3  # one for each uniform pattern, and one for all the others
+
+
+class Gabor(BaseFeature, frozen=True, tag="gabor"):
+    """(10800,): the square roots of the magnitudes of 24 filters over the eyes, the nose and the mouth."""
+
+    view: View
+
+    def __post_init__(self) -> None:
+        require_plain(self.view)
+
+    def measure(self, face: Sight) -> Array:
+        grey = level(face.views[self.view], 0, 1, cv2.CV_32F)
+        to_view = cv2.invertAffineTransform(self.view.square(face.landmarks).to_image(self.view.size))
+        parts = []
+        for points, (width, height), margin in REGIONS.values():
+            corners = face.landmarks.points[points, :2] @ to_view[:, :2].T + to_view[:, 2]
+            low, high = corners.min(axis=0), corners.max(axis=0)
+            extent = (high - low + 2 * margin * self.view.size / self.view.span).round().astype(int)
+            patch = cv2.getRectSubPix(grey, extent.clip(1).tolist(), ((low + high - 1) / 2).tolist())
+            patch = cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA)
+            magnitudes = gabor_magnitudes(patch - patch.mean())
+            parts.append(sum(magnitudes[:, y::POOL, x::POOL] for y, x in np.ndindex(POOL, POOL)) / POOL**2)
+        return np.sqrt(np.concatenate(parts, axis=None))
+
+
+def gabor_magnitudes(image: Array) -> Array:
+    """(24, height, width) from a float32 image that is mirrored at its edges: each wavelength in each direction."""
+    height, width = image.shape
+    magnitudes: Array = abs(_gabor_pass(height, "down") @ image @ _gabor_pass(width, "across").swapaxes(1, 2))
+    return magnitudes
+
+
+@cache
+def _gabor_pass(length: int, axis: str) -> Array:
+    """A round Gabor filter is one pass down and one across, and so two small matrix products."""
+    matrices = []
+    for wavelength in WAVELENGTHS_PX:
+        sigma = SIGMA * wavelength
+        offsets = np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1)
+        mirrored = np.pad(np.eye(length), ((offsets[-1], offsets[-1]), (0, 0)), "symmetric")
+        windows = np.lib.stride_tricks.sliding_window_view(mirrored, len(offsets), axis=0)
+        envelope = np.exp(-((offsets / sigma) ** 2) / 2) / (sigma * math.sqrt(2 * math.pi))
+        for angle in np.arange(DIRECTIONS) * math.pi / DIRECTIONS:
+            frequency = (math.sin(angle) if axis == "down" else math.cos(angle)) / wavelength
+            matrices.append(windows @ (envelope * np.exp(2j * math.pi * frequency * offsets)))
+    return np.array(matrices, np.complex64)
+
+
+class Lbp(BaseFeature, frozen=True, tag="lbp"):
+    """(64 * 59,): for each block of the view, the square roots of the shares of its patterns."""
+
+    view: View
+
+    def __post_init__(self) -> None:
+        require_plain(self.view)
+
+    def measure(self, face: Sight) -> Array:
+        patterns = uniform_patterns(face.views[self.view])
+        block = np.arange(len(patterns)) * BLOCKS // len(patterns)
+        places = (block[:, None] * BLOCKS + block) * BINS + patterns
+        counts = np.bincount(places.ravel(), minlength=BLOCKS**2 * BINS).reshape(-1, BINS)
+        shares: Array = np.sqrt(counts / counts.sum(axis=1, keepdims=True)).ravel()
+        return shares
+
+
+def uniform_patterns(grey: Array) -> Array:
+    """The bin of each pixel of a uint8 image, leaving out a border as wide as the radius."""
+    values, inner = grey.astype(np.float32), slice(RADIUS, -RADIUS)
+    codes = np.zeros(grey[inner, inner].shape, np.uint8)
+    for bit, kernel in enumerate(_NEIGHBOUR_KERNELS):
+        rise = cv2.filter2D(values, -1, kernel)[inner, inner]
+        codes |= (rise > -1e-3).view(np.uint8) << bit  # an equal neighbour counts, whatever the rounding
+    return cv2.LUT(codes, _BIN_OF_CODE)
+
+
+def _neighbour_kernel(bit: int) -> Array:
+    """Interpolates one neighbour on the circle, and subtracts the centre."""
+    angle, steps = 2 * math.pi * bit / NEIGHBOURS, np.arange(-RADIUS, RADIUS + 1)
+    down, across = ((1 - abs(steps - round(RADIUS * at, 5))).clip(0) for at in (-math.sin(angle), math.cos(angle)))
+    return np.asarray(np.outer(down, across) - np.outer(steps == 0, steps == 0), np.float32)
+
+
+def _bins() -> Array:
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+    uniform = (bits != np.roll(bits, 1, axis=1)).sum(axis=1) <= 2
+    return np.where(uniform, np.cumsum(uniform) - 1, BINS - 1).astype(np.uint8)
+
+
+_NEIGHBOUR_KERNELS, _BIN_OF_CODE = [_neighbour_kernel(bit) for bit in range(NEIGHBOURS)], _bins()

@@ -1,0 +1,63 @@
+"""Cross-validating a recipe or an adaptation. Each fold is trained as `mien train` would, on its own rows alone."""
+
+import logging
+from collections.abc import Iterator
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.errors import MienError
+from mien_training import fitting, splits, study
+from mien_training.evaluation.scores import Outcome, Scores
+
+FOLDS = 4
+
+log = logging.getLogger("mien")
+
+
+def cross_validate(request: study.Request, split: str | None, folds: int | None) -> Scores:
+    prepared = study.prepare(request, with_test_rows=True)
+    if prepared.recipe and not prepared.recipe.on_own_data:
+        raise MienError(f"the recipe {prepared.plan.name} has data of its own; train it, and then score the bundle")
+    protocol, tests = _tests(prepared, split, folds)
+    measured = study.measurements(prepared)
+    takes = next(iter(measured.materials.values())).takes
+    outcomes: list[Outcome] = []
+    for number, test in enumerate(tests, 1):
+        log.info("fold %d of %d", number, len(tests))
+        fitted = fitting.fit(prepared.plan, measured.materials, request.options.threads or 1, ~test[takes.rows])
+        outcomes += _outcomes(prepared, measured, fitted, test)
+    problems = [problem for row, problem in measured.problems.items() if any(test[row] for test in tests)]
+    for row in measured.problems.keys() - {row for row in measured.problems if any(test[row] for test in tests)}:
+        log.warning("skipped a training row: %s", measured.problems[row])
+    return Scores(f"{prepared.plan.name}, {protocol}", prepared.plan.labels, prepared.plan.fusion, outcomes, problems)
+
+
+def _tests(prepared: study.Study, split: str | None, folds: int | None) -> tuple[str, list[Array]]:
+    """The protocol in words, and for each fold which rows it tests on."""
+    rows, seed = prepared.rows, prepared.plan.seed
+    if any(row.part for row in rows):
+        if split or folds:
+            log.warning("FERPlus names no subjects and has a split of its own, which is used instead")
+        return "on the dataset's own test part", [np.array([row.part == "test" for row in rows])]
+    if split == "within-subject":
+        words = f"training on one row of each subject and label, {splits.REPEATS} times"
+        return words, splits.within_subject(rows, seed)
+    if split == "halves":
+        return f"training on a random half of each label, {splits.REPEATS} times", splits.halves(rows, seed)
+    tests = splits.by_subject(rows, folds or FOLDS, seed)
+    unit = "file, as the subjects are unknown" if any(row.subject == str(row.path) for row in rows) else "subject"
+    return f"{len(tests)} folds by {unit}", tests
+
+
+def _outcomes(
+    prepared: study.Study, measured: study.Measurements, fitted: fitting.Fitted, test: Array
+) -> Iterator[Outcome]:
+    answers: dict[int, dict[str, Array]] = {row: {} for row in np.flatnonzero(test).tolist()}
+    for name, material in measured.materials.items():
+        chosen = test[material.takes.rows] & material.takes.original & material.able
+        probabilities = fitting.answers(material, fitted.models[name], chosen)
+        rows, firsts = np.unique(material.takes.rows[chosen], return_index=True)
+        for row, frames in zip(rows.tolist(), np.split(probabilities, firsts)[1:], strict=True):
+            answers[row][name] = frames
+    return (Outcome(prepared.rows[row].label, given, fitted.weights) for row, given in answers.items())

@@ -1,0 +1,60 @@
+"""The face that a dataset row is about, frame by frame."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.capture import recordings
+from mien.capture.images import is_still, read_image
+from mien.errors import MienError
+from mien.face.crop import Square
+from mien.face.find import Finder
+from mien.face.landmarks import Landmarks
+from mien_training.datasets.rows import Row
+
+ENLARGED = 96  # enlarging a small crop first keeps alignment from blurring what little detail there is
+CROPPED_FACE = Square(48, 52, 132)  # the median region of FERPlus's training faces, once enlarged
+
+
+class Shot(NamedTuple):
+    image: Array
+    face: Landmarks
+
+
+def shots(row: Row, finder: Finder, most: int | None = None) -> Iterator[Shot]:
+    """The largest face of each frame that has one, or of `most` frames spread over a clip. None at all is an error."""
+    if row.cropped:
+        image = cv2.resize(read_image(row.path), (ENLARGED, ENLARGED), interpolation=cv2.INTER_CUBIC)
+        yield Shot(image, finder.mesh.insist(image, CROPPED_FACE))
+    else:
+        yield from _shots(row.path, finder, most)
+
+
+def resting_shot(path: Path, finder: Finder) -> Shot:
+    return next(_shots(path, finder))
+
+
+def mirrored(shot: Shot, finder: Finder) -> Shot:
+    """Measured afresh, so that it brings landmark noise of its own."""
+    image, (x, y, side, angle) = cv2.flip(shot.image, 1), shot.face.region
+    return Shot(image, finder.mesh.insist(image, Square(image.shape[1] - x, y, side, -angle)))
+
+
+def _shots(path: Path, finder: Finder, most: int | None = None) -> Iterator[Shot]:
+    wanted, found = None, False
+    if most and not is_still(path):
+        wanted = np.linspace(0, sum(1 for _ in recordings.frames(path)) - 1, most).round()
+    for index, (image, _) in enumerate(recordings.frames(path)):
+        if (wanted is None or index in wanted) and (faces := finder.find(image)):
+            found = True
+            yield Shot(image, faces[0])
+    if not found:
+        raise MienError(f"{path} shows no face; check the picture, or remove its row")
+
+
+def no_rest(row: Row) -> MienError:
+    return MienError(f"{row.path} has no picture of its subject at rest, which this model needs; name one as `neutral`")

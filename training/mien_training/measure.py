@@ -1,0 +1,164 @@
+"""From dataset rows to takes, through the daemon's own landmarks, views and features."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import zip_longest
+from pathlib import Path
+
+import cv2
+import joblib
+import numpy as np
+
+import mien
+from mien.arrays import Array
+from mien.capture.images import is_still
+from mien.errors import MienError
+from mien.face import models
+from mien.face.find import Finder
+from mien.flow import open_flow
+from mien.flow.contract import FlowEngine
+from mien.model.features import Displacement, Sight, look, views_of
+from mien.model.labels import NEUTRAL
+from mien.pipeline.options import Options
+from mien.runtime import open_runtime
+from mien_training import faces, store, workers
+from mien_training.datasets.rows import Row
+from mien_training.takes import Column, Takes
+
+REVISION = 1  # rises whenever what is measured changes within a release
+MOST_FRAMES = 32  # of a clip
+CLEAR_SHARE = 0.7  # of a clip's strongest motion, from which a frame shows its label
+LEAST_MOTION = 0.12  # tenths of the eyes' distance; a clip that moves less holds one expression throughout
+MOTION = Displacement("inner")
+CHUNK = 16
+FLAGS = np.dtype([("moments", np.float32), ("learn", bool), ("original", bool), ("rested", bool)])
+
+log = logging.getLogger("mien")
+
+
+@dataclass(frozen=True)
+class _Job:
+    columns: tuple[Column, ...]
+    mirror: bool
+    runtime: str
+    flow: str
+
+
+def measure(
+    rows: Sequence[Row], labels: Sequence[str], columns: set[Column], options: Options, *, mirror: bool = False
+) -> tuple[Takes, dict[int, str]]:
+    """The takes, and what is wrong with each row that gave none. What an earlier run measured is not measured again."""
+    models.ensure()
+    with closing(open_runtime(options.runtime)) as runtime, closing(open_flow(options.flow)) as flow:
+        job = _Job(tuple(sorted(columns, key=repr)), mirror, runtime.name, flow.name)
+    names = [joblib.hash([repr(column), job.flow * column.feature.relative]) for column in job.columns]
+    keys = [_key(row, job) for row in rows]
+    problems: dict[int, str] = {}
+    with store.opened() as kept:
+        todo = [index for index, key in enumerate(keys) if not all(kept.has(key + name) for name in names)]
+        log.info("measuring %d rows; %d more are in the cache", len(todo), len(rows) - len(todo))
+        chunks = [todo[at : at + CHUNK] for at in range(0, len(todo), CHUNK)]
+        jobs = (([rows[index] for index in chunk], job) for chunk in chunks)
+        results = workers.run(_measure_rows, jobs, len(chunks), options.threads or 1, "measuring")
+        for chunk, measured in zip(chunks, results, strict=True):
+            arrays: dict[str, Array] = {}
+            for index, result in zip(chunk, measured, strict=True):
+                if isinstance(result, str):
+                    problems[index] = result
+                else:
+                    arrays |= {keys[index] + name: array for name, array in zip(["", *names], result, strict=True)}
+            kept.put(arrays)
+        read = [index for index in range(len(rows)) if index not in problems]
+        if not read:
+            raise MienError(f"no row could be read (a CSV's paths are relative to it); the first: {problems[0]}")
+        flags = [kept.get(keys[index]) for index in read]
+        values = [np.concatenate([kept.get(keys[index] + name) for index in read]) for name in names]
+    of_row, flagged = np.repeat(read, [len(part) for part in flags]), np.concatenate(flags)
+    shares = [[(row.votes or {row.label: 1}).get(label, 0) for label in labels] for row in rows]
+    subjects = np.unique([row.subject or f"\0{index}" for index, row in enumerate(rows)], return_inverse=True)[1]
+    validation = np.array([row.part == "validation" for row in rows])[of_row]
+    return Takes(
+        rows=of_row,
+        subjects=subjects[of_row],
+        targets=np.array(shares, np.float32)[of_row],
+        columns=dict(zip(job.columns, values, strict=True)),
+        validation=validation if validation.any() else None,
+        **{name: flagged[name] for name in FLAGS.names or ()},
+    ), problems
+
+
+def _key(row: Row, job: _Job) -> str:
+    how = [mien.__version__, REVISION, job.mirror, job.runtime, row.cropped, row.label == NEUTRAL]
+    return str(joblib.hash(repr([how, _stamps(row.path), row.neutral and _stamps(row.neutral)])))
+
+
+def _stamps(path: Path) -> list[tuple[Path, int, int]]:
+    """What changes when a file does. One that cannot be read has nothing cached."""
+    with suppress(OSError, ValueError):
+        files = sorted(path.iterdir()) if path.is_dir() else [path]
+        return [(file.resolve(), (status := file.stat()).st_size, status.st_ctime_ns) for file in files]
+    return [(path, -1, -1)]
+
+
+@cache
+def _finder(runtime: str) -> Finder:
+    cv2.setNumThreads(1)  # its images are too small to share out
+    return Finder(open_runtime(runtime))
+
+
+_engine = cache(open_flow)
+
+
+def _measure_rows(rows: list[Row], job: _Job) -> list[list[Array] | str]:
+    finder = _finder(job.runtime)
+    engines = [_engine(column.engine or job.flow) for column in job.columns]
+    results: list[list[Array] | str] = []
+    for row in rows:
+        try:
+            flags, sights, rests = _takes(row, finder, job)
+        except MienError as error:
+            results.append(str(error))
+        else:
+            pairs = zip(job.columns, engines, strict=True)
+            results.append([flags, *(_values(column, engine, flags, sights, rests) for column, engine in pairs)])
+    return results
+
+
+def _takes(row: Row, finder: Finder, job: _Job) -> tuple[Array, list[Sight], list[Sight]]:
+    """Flags, sights and resting sights. A face that has no resting one stands in for its own."""
+    views = views_of(column.feature for column in job.columns)
+
+    def both_ways(shot: faces.Shot, rests: Sequence[Sight] = ()) -> list[Sight]:
+        ways = [shot, faces.mirrored(shot, finder)] if job.mirror else [shot]
+        return [look(way.image, way.face, views, rest) for way, rest in zip_longest(ways, rests)]
+
+    rest = (
+        both_ways(faces.resting_shot(row.neutral or row.path, finder)) if row.neutral or not is_still(row.path) else []
+    )
+    frames = [both_ways(shot, rest) for shot in faces.shots(row, finder, MOST_FRAMES)]
+    motion = np.zeros(len(frames))
+    if rest:
+        moves = MOTION.submit([ways[0] for ways in frames], rest[:1] * len(frames), _engine("cpu")).result()
+        motion = np.sqrt((moves**2).mean(axis=1))
+    if not row.neutral and row.label != NEUTRAL and motion.max() < LEAST_MOTION:
+        rest, motion = [], motion * 0
+    if rest and (row.neutral or row.path) == row.path and len(frames) > 1:
+        frames, motion = frames[1:], motion[1:]
+    clear = (motion >= CLEAR_SHARE * np.percentile(motion, 90)) | (row.label == NEUTRAL)
+    moments = (np.cumsum(clear) - clear) / clear.sum()
+    takes = [(frame, way) for frame, ways in enumerate(frames) for way in range(len(ways) if clear[frame] else 1)]
+    flags = np.array([(moments[frame], clear[frame], not way, bool(rest)) for frame, way in takes], FLAGS)
+    return flags, [frames[frame][way] for frame, way in takes], [(rest or frames[frame])[way] for frame, way in takes]
+
+
+def _values(column: Column, engine: FlowEngine, flags: Array, sights: list[Sight], rests: list[Sight]) -> Array:
+    # Other engines are only learnt from, and may be slow.
+    needed = flags["learn"] if column.engine else np.ones(len(flags), bool)
+    pairs = [(rests[take] if column.of_rest else sights[take], rests[take]) for take in np.flatnonzero(needed)]
+    measured = store.compact(np.vstack([column.feature.submit([s], [rest], engine).result() for s, rest in pairs]))
+    values = np.zeros((len(flags), *measured.shape[1:]), measured.dtype)
+    values[needed] = measured
+    return values
