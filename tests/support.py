@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ SIMULATORS = ROOT / "tests" / "simulators"
 MIEN = [str(Path(sys.executable).with_name("mien"))]
 # Frames of the demo clip.
 RESTING, SMILING, SURPRISED = 10, 63, 144
+RESTING_FRAMES, SMILING_FRAMES, SURPRISED_FRAMES = (2, 22, 104), (52, 60, 72), (134, 142, 154)
 STORY = ["neutral", "happiness", "neutral", "surprise", "neutral"]
 
 
@@ -37,6 +39,23 @@ def analyze(*arguments):
     run = run_mien("analyze", *arguments)
     assert (run.returncode, run.stderr) == (0, "")
     return [json.loads(line) for line in run.stdout.splitlines()]
+
+
+def train(dataset, out, recipe=None, base=None, seed=None):
+    """`mien train` in this process, which spares it the imports."""
+    from mien.pipeline.options import Options
+    from mien_training import study
+    from mien_training.train import train
+
+    return train(study.Request([dataset], recipe and str(recipe), base, seed, Options(threads=1)), out)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def of_type(messages, kind):

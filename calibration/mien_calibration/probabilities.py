@@ -3,9 +3,10 @@
 import numpy as np
 
 from mien.arrays import Array
-from mien.model.fusion import TINY, Rule, fuse, softmax
+from mien.model.fusion import TINY, Rule, fuse, normalise, softmax
 
 REST_PRECISION = 0.9
+SHARPNESS = np.geomspace(1, 3, 12)
 SEARCH_STEPS = (4.0, 2.0, 1.4, 1.1)
 
 
@@ -36,8 +37,9 @@ def fusion_weights(recalls: dict[str, Array], trust: dict[str, float]) -> dict[s
 def fitted_weights(answers: dict[str, Array], labels: Array, rule: Rule, trust: dict[str, float]) -> dict[str, Array]:
     """One weight a branch, so that the fused answers make the true labels likeliest.
 
-    Accuracy itself is flat over wide ranges of weights, and jumps with single examples. A branch's trust counts as
-    that many examples in its favour.
+    Accuracy itself is flat over wide ranges of weights, and jumps with single examples. A mean of good answers is
+    less sure than it should be, so it is judged at its best sharpness. A branch's trust counts as that many examples
+    in its favour.
     """
     parts, prior = list(answers.values()), np.array([trust[name] for name in answers])
     ones, rows = np.ones(parts[0].shape[1]), np.arange(len(labels))
@@ -45,7 +47,8 @@ def fitted_weights(answers: dict[str, Array], labels: Array, rule: Rule, trust: 
     def merit(claims: Array) -> float:
         shares = claims / claims.sum()
         fused = fuse(parts, [share * ones for share in shares], "sum" if rule == "vote" else rule)
-        return float(np.log(fused[rows, labels] + TINY).sum() + prior @ np.log(shares))
+        sharpened = normalise(fused ** SHARPNESS[:, None, None])
+        return float(np.log(sharpened[:, rows, labels] + TINY).sum(axis=1).max() + prior @ np.log(shares))
 
     best = prior
     for step in SEARCH_STEPS:

@@ -1,6 +1,5 @@
 """A trained folder to a bundle."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,8 +20,6 @@ from mien_export.output import require_replaceable, write_json
 
 FORMS = ("fp32.onnx", "reference.npz", "int8-cpu.onnx", "int8-tensorrt.onnx")
 
-log = logging.getLogger("mien")
-
 
 def check_target(target: Path) -> None:
     require_replaceable(target, lambda folder: {MANIFEST, *open_bundle(folder).manifest.files})
@@ -38,7 +35,6 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
     with replacing(target) as folder:
         branches, parity, unused = {}, {}, set(floats)
         for name, branch in model.branches.items():
-            log.info("exporting %s", name)
             try:
                 spared = _named_layers(name, branch, source, floats)
                 classifier, parity[name] = _export_branch(name, branch, source, folder, set(spared.values()))

@@ -15,6 +15,7 @@ from mien.model.fusion import softmax
 from mien_export.tflite_graph import OPSET
 
 BATCH_VALUES = 1 << 18  # of input; activations are hundreds of times larger
+PLANES = "(channels first)"  # a name that no exporter gives
 LEVELS = onnxruntime.GraphOptimizationLevel
 
 
@@ -56,6 +57,8 @@ def standardise(path: Path, sample: Array) -> onnx.ModelProto:
     channels_last = _is_channels_last(path, source.shape[1:], sample.shape[1:])
     rows = sample.transpose(0, 2, 3, 1) if channels_last else sample
     expected = np.vstack([session.run(None, {source.name: row[None]})[0].reshape(1, -1) for row in rows])
+    for index, node in enumerate(model.graph.node):
+        node.name = node.name or f"{node.op_type}_{index}"
     model = _folded(_at_opset(path, model))
     graph = model.graph
     squashed = graph.node[-1].op_type == "Softmax"
@@ -65,16 +68,14 @@ def standardise(path: Path, sample: Array) -> onnx.ModelProto:
         raise MienError(f"{path} gives probabilities, but does not end in Softmax; export it with logits as its output")
     _free_batch(graph)
     if channels_last:
-        graph.node.insert(0, helper.make_node("Transpose", ["planes"], [source.name], perm=[0, 2, 3, 1]))
-    entry = "planes" if channels_last else source.name
+        graph.node.insert(0, helper.make_node("Transpose", [PLANES], [source.name], PLANES, perm=[0, 2, 3, 1]))
+    entry = PLANES if channels_last else source.name
     for values, name, shape in (
         (graph.input, entry, sample.shape),
         (graph.output, graph.output[0].name, expected.shape),
     ):
         del values[:]
         values.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", *shape[1:]]))
-    for index, node in enumerate(graph.node):
-        node.name = node.name or f"{node.op_type}_{index}"
     try:
         logits = runner(model)(sample)
         same = logits.shape == expected.shape and np.allclose(

@@ -16,7 +16,7 @@ from mien_calibration.ranges import Ranges
 from mien_export import qdq_rules
 
 WEIGHTED = list(qdq_rules.WEIGHTED)
-RANGE_KEEPING = ("Relu", "MaxPool", "Flatten")
+RANGE_KEEPING = ("Relu", "MaxPool", "Flatten", "Reshape", "Transpose")
 # Unsigned activations reach the CPU's fast kernels. Seven-bit weights keep their sums from saturating on AVX2.
 CPU_FORM: dict[str, Any] = {
     "activation_type": QuantType.QUInt8,

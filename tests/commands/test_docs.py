@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import subprocess
 import sys
 
@@ -9,13 +8,9 @@ import pytest
 
 from mien.clip import CLIP
 from mien.events import protocol
-from support import ROOT, STORY, write_video
+from support import STORY, blocks, write_video
 
 TYPES = {kind.__struct_config__.tag: kind for kind in protocol.Message.__subclasses__()} | {"watch": protocol.Watch}
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("name", TYPES)

@@ -22,7 +22,7 @@ RUNTIMES = [("onnxruntime", None, None), ("tensorrt", None, None)]
 FLOWS = [("cpu", None), ("vpi", None), ("nvof", None)]
 if not HARDWARE:
     RUNTIMES[1:] = [("tensorrt", ORIN, "10.3.0"), ("tensorrt", CARD, "11.4.0")]
-    FLOWS[1:] = [("vpi", ORIN), ("nvof", THOR), ("nvof", CARD)]
+    FLOWS[1:] = [("vpi", ORIN), ("nvof", THOR), ("nvof", CARD), ("tvl1", None)]
 
 
 def opened(opener, name):

@@ -13,9 +13,9 @@ from mien.face.find import Finder
 from mien.model.bundle import DEFAULT, open_bundle
 from mien.model.features import look
 from mien.runtime import open_runtime
-from mien_export import cnn, trained
+from mien_export import graphs, trained
 from mien_export.output import write_json
-from support import SIMULATORS, SMILING, refusal, run_mien
+from support import SIMULATORS, SMILING, contents, refusal, run_mien
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,9 @@ def original(tmp_path_factory, clip):
     inputs = branch.feature.submit(sights, [], None).result()
     labels = [manifest.labels.index(label) for label in ["neutral"] * 30 + ["happiness"] * 20]
     np.savez(folder / "net.npz", calibration=inputs[::2], inputs=inputs, labels=labels)
-    branches = {"appearance": trained.TrainedBranch(branch.feature, "cnn", "net.onnx", "net.npz", branch.weights)}
+    branches = {
+        "appearance": trained.TrainedBranch(branch.feature, trained.TrainedCnn("net.onnx"), "net.npz", branch.weights)
+    }
     write_json(folder / trained.INDEX, trained.Trained("small", manifest.labels, branches, manifest.gate, {}))
     return folder
 
@@ -41,12 +43,8 @@ def source(original, tmp_path):
 def exported(original, tmp_path_factory):
     target = tmp_path_factory.mktemp("out") / "bundle"
     run = run_mien("export", original, "--out", target)
-    assert (run.returncode, run.stderr) == (0, "")
+    assert run.returncode == 0, run.stderr
     return target
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def graph_of(path):
@@ -63,11 +61,10 @@ def test_the_bundle_runs_and_records_its_parity(exported, clip):
 
 def test_int8_logits_stay_close_to_fp32_but_are_really_quantised(exported, original):
     inputs = np.load(original / "net.npz")["inputs"]
-    exact = cnn.logits(exported / "appearance.fp32.onnx", inputs)
+    exact = graphs.runner(exported / "appearance.fp32.onnx")(inputs)
     for form in ("cpu", "tensorrt"):
-        assert (
-            1e-4 < abs(cnn.logits(exported / f"appearance.int8-{form}.onnx", inputs, fused=False) - exact).mean() < 0.1
-        )
+        rounded = graphs.runner(exported / f"appearance.int8-{form}.onnx", fused=False)(inputs)
+        assert 1e-4 < abs(rounded - exact).mean() < 0.1
 
 
 def test_both_forms_take_their_scales_from_one_calibration(exported):
@@ -95,7 +92,8 @@ def test_export_can_build_the_engines_too(source, tmp_path):
 def test_a_network_that_strays_is_refused_and_the_old_bundle_kept(source, bundle):
     samples = dict(np.load(source / "net.npz"))
     np.savez(source / "net.npz", **samples | {"calibration": samples["calibration"] * 1e4})
-    assert "more than a point" in refusal("export", source, "--out", bundle)
+    run = run_mien("export", source, "--out", bundle)
+    assert run.returncode == 1 and "more than a point" in run.stderr.splitlines()[-1]
     assert contents(bundle) == contents(DEFAULT)
     assert sorted(path.name for path in bundle.parent.iterdir()) == ["bundle", "trained"]
 

@@ -23,18 +23,22 @@ def blobs(seed, classes):
     ) + 5, labels
 
 
-@pytest.mark.parametrize("probability", ["coupled", "sigmoid"])
+@pytest.mark.parametrize("probability", ["coupled", "sigmoid", "isotonic", "ensemble"])
 @given(st.integers(0, 999), st.integers(2, 8), st.sampled_from(["linear", "poly", "rbf"]), st.booleans())
 def test_kernels_match_scikit_learn(probability, seed, classes, kernel, whiten):
-    if probability == "sigmoid":
-        classifier = CalibratedClassifierCV(SVC(kernel=kernel, coef0=0.5), cv=3, ensemble=False)
+    if probability == "ensemble":
+        classifier = CalibratedClassifierCV(SVC(kernel=kernel, coef0=0.5), cv=3)
+    elif probability != "coupled":
+        classifier = CalibratedClassifierCV(SVC(kernel=kernel, coef0=0.5), method=probability, cv=3, ensemble=False)
     elif "probability" in SVC().get_params():
         classifier = SVC(kernel=kernel, coef0=0.5, probability=True, random_state=0)
     else:
         pytest.skip("this scikit-learn no longer has libsvm's probabilities")
     estimator = make_pipeline(StandardScaler(), PCA(6, whiten=whiten), classifier).fit(*blobs(seed, classes))
     unseen, _ = blobs(seed + 1, classes)
-    np.testing.assert_allclose(svm.convert(estimator).probabilities(unseen), estimator.predict_proba(unseen), atol=1e-8)
+    np.testing.assert_allclose(
+        svm.convert(estimator, 10).probabilities(unseen), estimator.predict_proba(unseen), atol=1e-8
+    )
 
 
 def test_the_saved_arrays_are_what_was_checked(tmp_path):
@@ -50,7 +54,6 @@ def test_the_saved_arrays_are_what_was_checked(tmp_path):
     ("estimator", "cause"),
     [
         (make_pipeline(Normalizer(), CalibratedClassifierCV(SVC(), ensemble=False)), "differ from scikit-learn's"),
-        (CalibratedClassifierCV(SVC(), ensemble=True), "ensemble=False"),
         (CalibratedClassifierCV(SVC(kernel="sigmoid"), ensemble=False), "kernel 'sigmoid'"),
         (SVC(), "no probabilities"),
     ],

@@ -58,16 +58,20 @@ def vgg16(weights: Path | None = None) -> nn.Sequential:
 
 
 class LastTwo(nn.Module):
-    """A backbone's last two feature maps, stacked: VGG-16's conv5_2 and conv5_3, or ResNet-18's third stage."""
+    """A backbone's last two feature maps, stacked: VGG-16's conv5_2 and conv5_3, or ResNet-18's third stage.
+
+    VGG's see an expression's creases only in a large view, and are halved so that a dataset's fit in memory.
+    """
 
     def __init__(self, name: Backbone, weights: Path | None = None) -> None:
         super().__init__()
         layers, last = (vgg16(weights), 2) if name == "vgg16" else (resnet18(3, weights), 1)
         self.deep, self.deepest = nn.Sequential(*list(layers)[:-last]), nn.Sequential(*list(layers)[-last:])
+        self.pool = nn.AvgPool2d(2) if name == "vgg16" else nn.Identity()
 
     def forward(self, batch: Tensor) -> Tensor:
         deep = self.deep(batch)
-        return torch.cat([deep, self.deepest(deep)], 1)
+        return torch.cat([self.pool(deep), self.pool(self.deepest(deep))], 1)
 
 
 def _load(network: nn.Module, name: Backbone, weights: Path | None) -> None:

@@ -43,7 +43,7 @@ class HeadModel(Model):
         whole = nn.Sequential(_backbone(self.settings), self.head).eval()
         networks.save_onnx(whole, (1, self.feature.view.size, self.feature.view.size), folder / f"{name}.onnx")
         self.svm.temperature = self.temperature
-        return msgspec.structs.replace(self.svm.save(folder, name), encoder=f"{name}.onnx")
+        return msgspec.structs.replace(self.svm.save(folder, name), network=f"{name}.onnx")
 
 
 @dataclass
@@ -59,10 +59,12 @@ class HeadLearner(Learner):
     def encode(self, values: Array) -> Array:
         settings = self.settings
         log.info("running %s on %d faces", settings.backbone, len(values))
-        run = partial(descent.outputs, _backbone(settings), batch=8)
+        network = _backbone(settings)
         identity = sha256(Path(settings.weights)) if settings.weights else backbones.REPOSITORIES[settings.backbone]
         with store.opened() as kept:
-            return kept.apply(run, identity, values, settings.backbone)
+            return kept.apply(
+                partial(descent.outputs, network, batch=8), [identity, repr(network)], values, settings.backbone
+            )
 
     def pretrain(self, examples: Examples, credit: str, seed: int) -> None:
         schedule = msgspec.structs.replace(self.settings, epochs=FERPLUS_EPOCHS, batch=FERPLUS_BATCH)

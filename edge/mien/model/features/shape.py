@@ -45,12 +45,14 @@ class Displacement(BaseFeature, frozen=True, tag="displacement"):
     """(2 * points,): each landmark's motion since rest, in tenths of the eyes' distance.
 
     It is dx and dy for each point or, if `polar`, all the distances and then all the angles, in half turns.
+    With `positions`, as many values again follow: where each landmark has arrived.
     """
 
     relative: ClassVar[bool] = True
     points: Subset
     align: Alignment = "head"
     polar: bool = False
+    positions: bool = False
 
     def submit(self, faces: Sequence[Sight], rests: Sequence[Sight], flow: FlowEngine) -> Pending[Array]:
         pairs = zip(faces, rests, strict=True)
@@ -59,6 +61,8 @@ class Displacement(BaseFeature, frozen=True, tag="displacement"):
         if self.polar:
             dx, dy = rows[:, 0::2], rows[:, 1::2]
             rows = np.hstack([np.hypot(dx, dy), np.arctan2(dy, dx) / np.float32(np.pi)])
+        if self.positions:
+            rows = np.hstack([rows, [MOTION_GAIN * self._shape(face, face) for face in faces]], dtype=np.float32)
         return Finished(rows)
 
     def _shape(self, sight: Sight, framing: Sight) -> Array:
