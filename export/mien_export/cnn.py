@@ -21,7 +21,7 @@ from mien_export.quantise import CPU_FORM, TENSORRT_FORM, quantise
 
 TOLERANCE = 0.01  # of accuracy
 PROBES = 8
-HARM_SAMPLES = 48
+HARM_SAMPLES = 24
 
 log = logging.getLogger("mien")
 

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper, version_converter
+from tqdm import trange
 
 from mien.arrays import Array
 from mien.errors import MienError
@@ -26,7 +27,8 @@ def runner(model: onnx.ModelProto | Path, *, fused: bool = True) -> Callable[[Ar
 
     def run(inputs: Array) -> Array:
         step = max(BATCH_VALUES // inputs[0].size, 1)
-        batches = (inputs[at : at + step].astype(np.float32) for at in range(0, len(inputs), step))
+        starts = trange(0, len(inputs), step, desc="running a network", delay=5, leave=False, disable=None)
+        batches = (inputs[at : at + step].astype(np.float32) for at in starts)
         return np.vstack([session.run(None, {name: batch})[0] for batch in batches])
 
     return run

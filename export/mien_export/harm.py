@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+from tqdm import tqdm
 
 from mien.arrays import Array
 from mien_calibration.ranges import Ranges
@@ -18,7 +19,8 @@ WEIGHT_STEPS, INPUT_STEPS = 64, 127  # on each side of zero, in whichever form h
 def harmed(model: onnx.ModelProto, bounds: Ranges, answer: Callable[[onnx.ModelProto], Array]) -> dict[str, float]:
     """The probability that each harmful layer moves, worst first. `answer` gives a graph's on fixed inputs."""
     exact = answer(model)
-    moved = {name: float(abs(answer(rounded) - exact).sum(axis=1).mean() / 2) for name, rounded in _each(model, bounds)}
+    layers = tqdm(_each(model, bounds), "rounding", unit="layer", delay=5, leave=False, disable=None)
+    moved = {name: float(abs(answer(rounded) - exact).sum(axis=1).mean() / 2) for name, rounded in layers}
     return {name: moved[name] for name in sorted(moved, key=moved.__getitem__, reverse=True) if moved[name] > HARMFUL}
 
 

@@ -85,10 +85,10 @@ def test_flow_channels():
     assert channels[3:, 1] == pytest.approx([0.7, 1, 1]), "leftwards is cyan, as pale as it is slow"
 
 
-def test_a_vote_goes_by_weight_and_a_tie_by_probability():
+def test_a_vote_goes_by_weight_and_a_near_tie_by_probability():
     answers = [np.array([0.51, 0.49]), np.array([0.0, 1.0])]
     assert fusion.fuse(answers, [np.array([0.6, 0.6]), np.array([0.4, 0.4])], "vote").argmax() == 0
-    assert fusion.fuse(answers, [np.array([0.5, 0.5])] * 2, "vote").argmax() == 1
+    assert fusion.fuse(answers, [np.array([0.53, 0.53]), np.array([0.47, 0.47])], "vote").argmax() == 1
 
 
 @pytest.mark.parametrize(("votes", "winner"), [("aab", "a"), ("abba", "a"), ("aabb", "b"), ("aabbc", "b"), ("", None)])

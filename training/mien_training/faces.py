@@ -18,6 +18,7 @@ from mien_training.datasets.rows import Row
 
 ENLARGED = 96  # enlarging a small crop first keeps alignment from blurring what little detail there is
 CROPPED_FACE = Square(48, 52, 132)  # the median region of FERPlus's training faces, once enlarged
+ADD_RESTS = "name such pictures in a `neutral` column, or use a recipe for stills, such as ftms"
 
 
 class Shot(NamedTuple):

@@ -12,7 +12,7 @@ from mien.model.fusion import softmax
 from mien.model.labels import NEUTRAL
 from mien.model.manifest import Gate
 from mien_calibration import probabilities as calibrate
-from mien_training import splits, workers
+from mien_training import faces, splits, workers
 from mien_training.learners.contract import Examples, Learner, Model
 from mien_training.material import Material
 from mien_training.plan import Inherited, Plan
@@ -80,9 +80,8 @@ def _require_examples(plan: Plan, name: str, material: Material, usable: Array, 
     """Of each label from the `first` on."""
     counts = np.bincount(material.takes.labels[usable & material.takes.original], minlength=len(plan.labels))
     kind = " with a picture of the same person at rest" if material.part.relative else ""
-    remedy = "name such pictures in a `neutral` column, or use a recipe for stills, such as ftms"
     if not counts.any():
-        raise MienError(f"{name} has no example{kind}; {remedy if kind else 'add some'}")
+        raise MienError(f"{name} has no example{kind}; {faces.ADD_RESTS if kind else 'add some'}")
     for label, count in list(zip(plan.labels, counts, strict=True))[first:]:
         if count < LEAST_EXAMPLES:
             raise MienError(

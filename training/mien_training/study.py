@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from mien.capture.images import is_still
 from mien.errors import MienError
 from mien.model.bundle import open_bundle
 from mien.model.labels import LABELS, NEUTRAL
@@ -77,6 +78,9 @@ def prepare(request: Request, *, with_test_rows: bool = False) -> Study:
         rows = splits.at_most(spare, chosen.max_rows, chosen.seed) + [row for row in rows if row.part == "test"]
     if len(labels := _labels(rows)) < 2:
         raise MienError(f"every row is labelled {labels[0]!r}; a classifier needs at least two labels")
+    relative = [name for name, branch in chosen.branches.items() if branch.relative]
+    if relative and all(is_still(row.path) and not row.neutral for row in rows):
+        raise MienError(f"{relative[0]} needs a picture of each person at rest, and no row has one; {faces.ADD_RESTS}")
     return Study(plan.from_recipe(chosen, labels), rows, found, request.options)
 
 

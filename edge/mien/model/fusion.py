@@ -9,7 +9,7 @@ import numpy as np
 from mien.arrays import Array
 
 TINY = 1e-9
-TIE_BREAK = 1e-6  # too little to outweigh any vote
+NEAR_TIE = 0.1  # of the whole vote; weights that come from a few dozen examples are no more exact than this
 Rule = Literal["sum", "product", "vote"]
 
 
@@ -30,16 +30,22 @@ def discount(probabilities: Array, resting: Array, share: float) -> Array:
 def fuse(probabilities: Sequence[Array], weights: Sequence[Array], rule: Rule = "sum") -> Array:
     """Each label's weighted mean over the branches that answered, renormalised. Weights are (labels,) a branch.
 
-    `product` takes the mean of the logarithms. Under `vote`, a branch gives all to its top label, and a tie goes
-    to the label with the higher `sum`.
+    `product` takes the mean of the logarithms. Under `vote`, a branch gives all to its top label, and labels that
+    nearly tie for the lead divide their votes as `sum` would.
     """
     answers, says = np.array(probabilities), np.array(weights)
+
+    def mean(values: Array) -> Array:
+        weighted: Array = np.einsum("b...l,bl->...l", values, says) / says.sum(axis=0)
+        return weighted
+
     if rule == "product":
-        answers = np.log(answers + TINY)
-    elif rule == "vote":
-        answers = np.eye(answers.shape[-1])[answers.argmax(axis=-1)] + TIE_BREAK * answers
-    mean = np.einsum("b...l,bl->...l", answers, says) / says.sum(axis=0)
-    return softmax(mean) if rule == "product" else normalise(mean)
+        return softmax(mean(np.log(answers + TINY)))
+    if rule == "sum":
+        return normalise(mean(answers))
+    votes = normalise(mean(np.eye(answers.shape[-1])[answers.argmax(axis=-1)]))
+    tied = votes > votes.max(axis=-1, keepdims=True) - NEAR_TIE
+    return np.where(tied, normalise(mean(answers) * tied) * (votes * tied).sum(axis=-1, keepdims=True), votes)
 
 
 class Tally:

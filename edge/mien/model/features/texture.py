@@ -72,7 +72,10 @@ def _gabor_pass(length: int, axis: str) -> Array:
 
 
 class Lbp(BaseFeature, frozen=True, tag="lbp"):
-    """(64 * 59,): for each block of the view, the square roots of the shares of its patterns."""
+    """(64 * 59,): for each block of the view, the square roots of the shares of its patterns.
+
+    A pixel is shared among the four nearest blocks, so that a crease on a border does not jump from one to another.
+    """
 
     view: View
 
@@ -81,9 +84,11 @@ class Lbp(BaseFeature, frozen=True, tag="lbp"):
 
     def measure(self, face: Sight) -> Array:
         patterns = uniform_patterns(face.views[self.view])
-        block = np.arange(len(patterns)) * BLOCKS // len(patterns)
-        places = (block[:, None] * BLOCKS + block) * BINS + patterns
-        counts = np.bincount(places.ravel(), minlength=BLOCKS**2 * BINS).reshape(-1, BINS)
+        side = len(patterns)
+        nearness = (1 - abs((np.arange(side) + 0.5) * BLOCKS / side - 0.5 - np.arange(BLOCKS)[:, None])).clip(0)
+        nearness = nearness.astype(np.float32)  # (blocks, pixels), along either axis
+        rows = nearness @ np.eye(BINS, dtype=np.float32).take(patterns, axis=0)
+        counts = (nearness @ rows.reshape(side, -1)).reshape(-1, BINS)
         shares: Array = np.sqrt(counts / counts.sum(axis=1, keepdims=True)).ravel()
         return shares
 
