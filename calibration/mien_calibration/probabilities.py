@@ -5,7 +5,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.model.fusion import TINY, Rule, fuse, normalise, softmax
 
-REST_PRECISION = 0.9
+REST_PRECISION = 0.95
 SHARPNESS = np.geomspace(1, 3, 12)
 SEARCH_STEPS = (4.0, 2.0, 1.4, 1.1)
 
@@ -58,8 +58,14 @@ def fitted_weights(answers: dict[str, Array], labels: Array, rule: Rule, trust: 
     return {name: claim / best.sum() * ones for name, claim in zip(answers, best, strict=True)}
 
 
+def neutral_odds(resting: Array, neutral: int, share: float) -> float:
+    """The least factor, from 1, by which neutral must be raised to lead in that share of these resting faces."""
+    shortfalls = resting.max(axis=1) / (resting[:, neutral] + TINY)
+    return max(float(np.quantile(shortfalls, share)), 1.0)
+
+
 def rest_threshold(neutral_probabilities: Array, is_neutral: Array) -> float:
-    """The lowest probability above which nine faces in ten really are neutral; else the purest there is."""
+    """The lowest probability above which 19 faces in 20 really are neutral; else the purest there is."""
     order = np.argsort(-neutral_probabilities)
     precision = np.cumsum(is_neutral[order]) / np.arange(1, len(order) + 1)
     enough = np.flatnonzero(precision >= min(REST_PRECISION, precision.max()))

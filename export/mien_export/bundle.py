@@ -54,6 +54,7 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
             branches=branches,
             fusion=model.fusion,
             gate=model.gate,
+            tuning=model.tuning,
             files={path.name: sha256(path) for path in sorted(folder.iterdir())},
             parity=parity,
             provenance=model.provenance | {"exported_by": f"mien {mien.__version__}"},

@@ -8,7 +8,7 @@ import msgspec
 from mien.errors import MienError
 from mien.model.features import Feature
 from mien.model.fusion import Rule
-from mien.model.manifest import FileName, Gate
+from mien.model.manifest import FileName, Gate, Tuning
 
 INDEX = "trained.json"
 
@@ -46,6 +46,7 @@ class Trained(msgspec.Struct, frozen=True):
     provenance: dict[str, Any]
     fusion: Rule = "sum"
     skipped: list[str] = []  # what was wrong with each row that could not be used
+    tuning: Tuning | None = None
 
 
 def read(folder: Path) -> Trained:

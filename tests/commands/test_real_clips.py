@@ -1,3 +1,5 @@
+import pytest
+
 from support import analyze, of_type
 
 
@@ -17,6 +19,17 @@ def test_two_turning_heads_keep_their_numbers(data):
     assert len({tuple(face["face"] for face in sorted(f["faces"], key=lambda face: face["box"])) for f in frames}) == 1
 
 
-def test_calm_talk_stays_neutral(data):
-    messages = analyze(data / "clips/cremad/1001_DFA_NEU_XX.flv")
-    assert [message["label"] for message in of_type(messages, "expression")] == ["neutral"]
+@pytest.mark.parametrize(
+    ("name", "faces", "label"),
+    [
+        ("cremad/1001_DFA_NEU_XX.flv", 1, "neutral"),
+        ("cremad/1001_DFA_HAP_XX.flv", 1, "happiness"),
+        ("intel/head-pose-face-detection-female.gif", 1, "neutral"),
+        ("intel/head-pose-face-detection-female-and-male.gif", 2, "neutral"),
+        ("intel/yes.mkv", 1, "neutral"),
+    ],
+)
+def test_talk_turns_and_a_skull_on_a_shirt_raise_nothing_false(data, name, faces, label):
+    messages = analyze(data / "clips" / name)
+    assert len(of_type(messages, "face_found")) == faces
+    assert {message["label"] for message in of_type(messages, "expression")} - {None} == {label}

@@ -15,6 +15,7 @@ from mien.model.bundle import open_bundle
 from mien.runtime import open_runtime
 from mien.runtime.contract import MAX_BATCH
 from mien.runtime.parity import Reference
+from mien_training.synthesis.block_flow import BlockFlow
 
 HARDWARE = bool(os.environ.get("MIEN_TEST_HARDWARE"))
 ORIN, THOR, CARD = "Simulated Orin", "Simulated Thor", "Simulated card"
@@ -22,7 +23,7 @@ RUNTIMES = [("onnxruntime", None, None), ("tensorrt", None, None)]
 FLOWS = [("cpu", None), ("vpi", None), ("nvof", None)]
 if not HARDWARE:
     RUNTIMES[1:] = [("tensorrt", ORIN, "10.3.0"), ("tensorrt", CARD, "11.4.0")]
-    FLOWS[1:] = [("vpi", ORIN), ("nvof", THOR), ("nvof", CARD), ("tvl1", None)]
+    FLOWS[1:] = [("vpi", ORIN), ("nvof", THOR), ("nvof", CARD), ("tvl1", None), ("blocks", None)]
 
 
 def opened(opener, name):
@@ -50,7 +51,7 @@ def flow(request):
     name, gpu = request.param
     if gpu:
         request.getfixturevalue("simulate")(gpu)
-    with opened(open_flow, name) as engine:
+    with closing(BlockFlow()) if name == "blocks" else opened(open_flow, name) as engine:
         yield engine
 
 
@@ -98,7 +99,7 @@ def test_flow_is_in_pixels_from_each_reference_to_its_image(flow, count, size):
     shifts = np.random.default_rng(count).uniform(-3, 3, (count, 2))
     fields = flow.submit(*shifted(shifts, size)).result()
     assert (fields.shape, fields.dtype) == ((count, size, size, 2), np.float32)
-    np.testing.assert_allclose(np.median(fields, axis=(1, 2)), shifts, atol=0.2)
+    np.testing.assert_allclose(np.median(fields, axis=(1, 2)), shifts, atol=0.25 if flow.name == "blocks" else 0.2)
 
 
 def test_flow_is_in_the_right_place(flow):

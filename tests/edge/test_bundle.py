@@ -3,7 +3,9 @@ import json
 import pytest
 
 from mien import MienError
+from mien.clip import CLIP
 from mien.model.bundle import DEFAULT, MANIFEST, open_bundle
+from support import STORY, analyze, of_type
 
 
 def test_the_default_is_small_plain_data_that_passed_its_checks():
@@ -14,6 +16,11 @@ def test_the_default_is_small_plain_data_that_passed_its_checks():
     for figures in (parity["appearance"], parity["flow"]):
         for form in ("int8_cpu", "int8_tensorrt"):
             assert figures[f"{form}_accuracy"] == pytest.approx(figures["fp32_accuracy"], abs=0.01)
+
+
+def test_the_cleared_bundle_owes_nothing_to_ferplus_and_follows_the_clip():
+    assert "ferplus" not in json.dumps(open_bundle("cleared").manifest.provenance).lower()
+    assert [event["label"] for event in of_type(analyze(CLIP, "--model", "cleared"), "expression")] == STORY
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in DEFAULT.iterdir()))
@@ -32,8 +39,9 @@ def test_any_damaged_file_is_named(bundle, name, damage):
     ("change", "cause"),
     [
         ({"format": 2, "branches": "reshaped"}, "upgrade mien"),
-        ({"labels": ["neutral", "happiness"]}, "one weight for each label"),
+        ({"labels": ["neutral", "happiness"], "tuning": None}, "one weight for each label"),
         ({"gate": {"branch": "flow", "rest_above": 0.5}}, "needs no resting face"),
+        ({"tuning": {"priors": [1, 1], "sharpness": 1}}, "one value for each label"),
         ({"files": {}}, "no hash"),
         ({"files": {"../outside": ""}}, "files"),
     ],

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from mien.expression.gate import gated, obstacle
 from mien.expression.reference import RestingReference
 from mien.expression.smoothing import HOLD_S, Smoother
+from mien.expression.speech import Speech
+from mien.face.likeness import Likeness
 from mien.model import fusion
 
 LABELS = ["neutral", "happiness", "surprise", "fear", "anger"]
@@ -17,9 +19,9 @@ FADING, FLAT = np.array([0.4, 0.35, 0.1, 0.1, 0.05]), np.full(5, 0.2)
 distributions = st.lists(st.floats(0.001, 1), min_size=5, max_size=5).map(lambda row: np.array(row) / sum(row))
 
 
-def settle(timeline, fps):
+def settle(timeline, fps, sensitivity=0.5):
     """The labels, and their reasons, that (seconds, scores, obstacle) stretches settle into."""
-    smoother, states = Smoother(LABELS, 0), []
+    smoother, states = Smoother(LABELS, 0, sensitivity), []
     frames = [stretch[1:] for stretch in timeline for _ in range(round(stretch[0] * fps))]
     for index, frame in enumerate(frames):
         smoother.update(index / fps, *frame)
@@ -27,8 +29,23 @@ def settle(timeline, fps):
     return [state for state, _ in groupby(states)][1:]
 
 
-def sight(yaw=0, pitch=0, size=100):
-    return SimpleNamespace(views={}, landmarks=SimpleNamespace(size=size, head=SimpleNamespace(pose=(yaw, pitch, 0))))
+def sight(yaw=0, pitch=0, size=100, presence=25, gap=0.0):
+    points, head = np.zeros((468, 3)), SimpleNamespace(pose=(yaw, pitch, 0), scale=1)
+    points[14, 1] = gap
+    return SimpleNamespace(views={}, landmarks=SimpleNamespace(size=size, head=head, presence=presence, points=points))
+
+
+def offered(reference, looks_neutral, t_s, calm=True, sharpness=1, **seen):
+    reading = SimpleNamespace(sight=sight(**seen))
+    for at_s in (t_s, t_s + 0.1):
+        reference.offer(reading, Likeness(np.ones(1), sharpness), looks_neutral, at_s, calm=calm)
+    return reading
+
+
+def chosen(reference, yaw=0, doubted=False, resembles=True):
+    return reference.choose(
+        SimpleNamespace(landmarks=sight(yaw).landmarks, doubted=doubted, resembles=lambda _: resembles)
+    )
 
 
 @pytest.mark.parametrize("fps", [10, 30, 60])
@@ -50,7 +67,7 @@ def test_timelines(timeline, expected, fps):
 
 @given(st.lists(st.tuples(st.floats(0, 0.3), st.sampled_from([CALM, HAPPY, FLAT])), max_size=60))
 def test_no_label_lasts_less_than_the_hold(steps):
-    smoother, t_s, changes = Smoother(LABELS, 0), 0.0, []
+    smoother, t_s, changes = Smoother(LABELS, 0, 0.5), 0.0, []
     for step_s, scores in steps:
         t_s, before = t_s + step_s, smoother.label
         smoother.update(t_s, scores)
@@ -62,22 +79,81 @@ def test_no_label_lasts_less_than_the_hold(steps):
 
 @pytest.mark.parametrize(
     ("seen", "reason"),
-    [(sight(30, 20), None), (sight(-40), "turned"), (sight(0, 30), "turned"), (sight(size=20), "small")],
+    [
+        (sight(30, 20), None),
+        (sight(-40), "turned"),
+        (sight(0, 30), "turned"),
+        (sight(size=20), "small"),
+        (sight(presence=5), "covered"),
+    ],
 )
 def test_obstacles(seen, reason):
     assert obstacle(seen) == reason
 
 
 @pytest.mark.parametrize(
-    ("yaw", "looks_neutral", "t_s", "replaces"),
-    [(0, 0.95, 1, True), (0, 0.8, 1, False), (0, 0.8, 60, True), (0, 0.3, 3600, False), (30, 1.0, 3600, False)],
-    ids=["better", "worse", "worse but fresh", "held expression", "turned"],
+    ("offer", "replaces"),
+    [
+        ({"looks_neutral": 0.85, "t_s": 1}, True),
+        ({"looks_neutral": 0.7, "t_s": 1}, False),
+        ({"looks_neutral": 0.7, "t_s": 60}, True),
+        ({"looks_neutral": 0.3, "t_s": 3600}, False),
+        ({"looks_neutral": 0.85, "t_s": 3600, "calm": False}, False),
+        ({"looks_neutral": 0.99, "t_s": 1, "calm": False}, True),
+        ({"looks_neutral": 0.85, "t_s": 1, "sharpness": 0.6}, False),
+        ({"looks_neutral": 0.85, "t_s": 1, "gap": 0.1}, False),
+    ],
+    ids=["better", "worse", "worse but fresh", "held", "held and subtle", "relaxed", "blurred", "talking"],
 )
-def test_what_replaces_the_resting_reference(yaw, looks_neutral, t_s, replaces):
-    reference, first, second = RestingReference(0.6), SimpleNamespace(sight=sight()), SimpleNamespace(sight=sight(yaw))
-    reference.offer(first, 0.9, 0)
-    reference.offer(second, looks_neutral, t_s)
-    assert reference.reading is (second if replaces else first)
+def test_what_replaces_the_resting_reference(offer, replaces):
+    reference = RestingReference(0.6)
+    first, second = offered(reference, 0.8, 0), offered(reference, **offer)
+    assert chosen(reference) is (second if replaces else first)
+
+
+def test_a_moment_of_neutral_within_an_expression_is_no_rest():
+    reference = RestingReference(0.6)
+    for frame, looks_neutral in enumerate([0.2, 0.7, 0.7, 0.3, 0.7, 0.2]):
+        reference.offer(SimpleNamespace(sight=sight()), Likeness(np.ones(1), 1), looks_neutral, frame / 30, calm=True)
+    assert chosen(reference) is None
+
+
+def test_each_pose_has_its_own_reference():
+    reference = RestingReference(0.6)
+    frontal, turned = offered(reference, 0.9, 0), offered(reference, 0.85, 1, yaw=25)
+    assert chosen(reference, 5) is frontal and chosen(reference, 20) is turned
+
+
+def test_a_reference_in_doubt_waits_for_its_own_face():
+    reference = RestingReference(0.6)
+    first = offered(reference, 0.9, 0)
+    assert chosen(reference, doubted=True, resembles=False) is None
+    assert chosen(reference, resembles=False) is None
+    assert chosen(reference) is first
+
+
+@pytest.mark.parametrize("fps", [15, 30, 60])
+@pytest.mark.parametrize(
+    ("gap", "talks"),
+    [
+        (lambda t_s: 0.05 + 0.04 * np.sin(2 * np.pi * 3 * t_s), True),
+        (lambda t_s: np.interp(t_s, [0.1, 0.4], [0, 0.3]), False),
+        (lambda t_s: np.interp(t_s, [0.1, 0.4], [0.1, 0]), False),
+        (lambda t_s: 0.01 * np.sin(50 * t_s), False),
+    ],
+    ids=["syllables", "a gape", "closing", "jitter"],
+)
+def test_talk_is_told_from_one_movement(gap, talks, fps):
+    speech = Speech()
+    assert max(speech.update(at / fps, gap(at / fps)) for at in range(2 * fps)) == talks
+    assert speech.update(4, gap(2)) == 0
+
+
+@pytest.mark.parametrize(("sensitivity", "reacts_to"), [(0, []), (0.5, ["clear"]), (1, ["faint", "brief", "clear"])])
+def test_sensitivity(sensitivity, reacts_to):
+    stretches = {"faint": (1, FADING), "brief": (0.14, HAPPY), "clear": (0.6, (HAPPY * 4 + CALM) / 5)}
+    shown = {name: settle([(1, CALM), stretch], 60, sensitivity) for name, stretch in stretches.items()}
+    assert [name for name, labels in shown.items() if "happiness" in labels] == reacts_to
 
 
 @given(distributions, st.floats(0, 0.999))

@@ -70,7 +70,7 @@ def test_yaw_is_positive_rightwards_and_pitch_upwards(finder, clip, axis, turn, 
 def test_roll_is_clockwise_and_alignment_undoes_it(finder, clip):
     upright = clip[RESTING]
     tilted = cv2.warpAffine(upright, cv2.getRotationMatrix2D((320, 240), -25, 0.7), (640, 480))
-    before, after = (finder.find(image)[0].head for image in (upright, tilted))
-    assert after.pose[2] - before.pose[2] == pytest.approx(25, abs=2)
+    before, after = (finder.find(image)[0] for image in (upright, tilted))
+    assert after.head.pose[2] - before.head.pose[2] == pytest.approx(25, abs=2)
     view = View(48, 1.8, 0.3)
     assert np.corrcoef(view.cut(upright, before).ravel(), view.cut(tilted, after).ravel())[0, 1] > 0.9

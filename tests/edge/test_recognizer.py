@@ -48,7 +48,7 @@ def test_a_newcomer_is_found_while_another_face_is_followed(recognizer, clip):
 
 @pytest.mark.parametrize(
     ("hidden_frames", "expected"),
-    [(9, [("face_found", 1)]), (30, [("face_found", 1), ("face_lost", 1), ("face_found", 2)])],
+    [(15, [("face_found", 1)]), (36, [("face_found", 1), ("face_lost", 1), ("face_found", 2)])],
 )
 def test_a_number_survives_a_short_absence_and_is_never_reused(recognizer, clip, hidden_frames, expected):
     _, events = play(recognizer, clip[:15] + [scene()] * hidden_frames + clip[15:35])
@@ -68,6 +68,33 @@ def test_a_face_that_arrives_smiling_is_happy_and_gets_no_reference(recognizer, 
     results, events = play(recognizer, [clip[SMILING]] * 40, fps=2)
     assert [event.label for event in events[1:]] == ["happiness"]
     assert set(results[-1].readings[1].branches) == {"appearance"}
+
+
+def test_a_smile_held_for_a_minute_stays_a_smile(recognizer, clip):
+    _, events = play(recognizer, [clip[RESTING]] * 4 + [clip[SMILING]] * 120, fps=2)
+    assert [event.label for event in events[1:]] == ["neutral", "happiness"]
+
+
+def test_a_reference_survives_half_a_second_of_occlusion(recognizer, clip):
+    results, events = play(recognizer, clip[:15] + [scene()] * 15 + clip[36:60])
+    assert (presence(events), results[-1].faces[0].label) == ([("face_found", 1)], "happiness")
+    assert "flow" in results[30].readings[1].branches
+
+
+@pytest.mark.parametrize("wait", range(1, 12, 3))
+def test_a_48_pixel_face_is_found_within_half_a_second(recognizer, clip, wait):
+    empty, there = scene(size=(1280, 720)), scene((clip[RESTING], 1100, 300, 70), size=(1280, 720))
+    results, events = play(recognizer, [empty] * wait + [there] * 16)
+    assert presence(events) == [("face_found", 1)]
+    assert (results[-1].faces[0].box[2] - results[-1].faces[0].box[0]) * 1280 <= 48
+
+
+def test_at_the_limit_a_larger_face_takes_the_smallests_place(recognizer, clip, monkeypatch):
+    monkeypatch.setattr("mien.face.track.MAX_FACES", 2)
+    small, middle, large = ((clip[RESTING], x, 240, side) for x, side in ((80, 130), (250, 180), (500, 260)))
+    results, events = play(recognizer, [scene(small, middle)] * 5 + [scene(small, middle, large)] * 15, fps=10)
+    assert presence(events)[2:] == [("face_lost", 2), ("face_found", 3)]
+    assert [round(face.box[2], 1) > 0.3 for face in results[-1].faces] == [True, True]
 
 
 def test_a_dark_face_has_no_label(recognizer, clip):

@@ -24,6 +24,23 @@ def test_a_branch_earns_its_weight_class_by_class():
     assert sum(weights.values()) == pytest.approx([1, 1])
 
 
-def test_the_rest_threshold_admits_one_wrong_face_in_ten():
+def test_neutral_is_raised_until_enough_resting_faces_keep_it():
+    resting = np.column_stack([neutral := np.linspace(0.2, 1, 101), 1 - neutral])
+    assert calibrate.neutral_odds(resting, 0, 0.95) == pytest.approx(0.76 / 0.24)
+    assert calibrate.neutral_odds(resting, 0, 0.5) == 1
+
+
+def test_fitted_weights_favour_the_branch_that_knows():
+    random = np.random.default_rng(0)
+    labels = random.integers(4, size=400)
+    answers = {
+        name: softmax(random.normal(size=(400, 4)) + skill * np.eye(4)[labels])
+        for name, skill in (("good", 2), ("blind", 0))
+    }
+    weights = calibrate.fitted_weights(answers, labels, "sum", {"good": 1, "blind": 1})
+    assert weights["good"][0] > 0.75 and weights["good"] + weights["blind"] == pytest.approx(1)
+
+
+def test_the_rest_threshold_admits_one_wrong_face_in_twenty():
     probabilities = np.linspace(1, 0.01, 100)
-    assert calibrate.rest_threshold(probabilities, np.arange(100) < 45) == probabilities[49]
+    assert calibrate.rest_threshold(probabilities, np.arange(100) < 38) == probabilities[39]

@@ -11,7 +11,7 @@ from support import refusal, run_mien
 
 pytest.importorskip("torch")
 
-SMALL = {"pairs_per_person = 128": "pairs_per_person = 32", "epochs = 60": "epochs = 2", "epochs = 20": "epochs = 10"}
+SMALL = {"pairs_per_person = 240": "pairs_per_person = 40", "epochs = 60": "epochs = 1", "epochs = 20": "epochs = 10, batch = 16"}
 
 
 @pytest.fixture(scope="module")
@@ -39,12 +39,12 @@ def test_from_the_upstream_datasets_to_a_bundle(datasets, tmp_path, monkeypatch)
     arguments = [*datasets, "--recipe", tmp_path / "small.toml", "--out", tmp_path / "trained"]
     run = run_mien("train", *arguments)
     assert run.returncode == 0, run.stderr
-    monkeypatch.setattr(cnn, "TOLERANCE", 0.05)  # one of these 64 validation pairs is already 1.6 points
+    monkeypatch.setattr(cnn, "TOLERANCE", 0.05)  # one of these 80 validation pairs is already 1.6 points
     bundle.export(tmp_path / "trained", tmp_path / "bundle")
     provenance = open_bundle(tmp_path / "bundle").manifest.provenance
     assert "never cleared" in provenance["data"]["appearance"][0]
     accuracy = provenance["validation_accuracy"]
-    assert min(accuracy["flow"], accuracy["displacement"]) > 0.4, "chance is an eighth"
+    assert min(accuracy["flow"], accuracy["displacement"]) > 0.45, "always answering neutral scores 0.3"
 
 
 def test_splits_share_no_person_or_image(datasets, data):

@@ -108,7 +108,7 @@ def test_a_folds_model_owes_nothing_to_its_test_rows(people, shapes):
 
     def fingerprint():
         fitted = fitting.fit(prepared.plan, materials, 1, training)
-        answers = [fitting.answers(materials[name], model, training) for name, model in fitted.models.items()]
+        answers = [fitting.answers(materials[name], fitted, name, training) for name in materials]
         return np.concatenate([*answers, *fitted.weights.values()], axis=None)
 
     before = fingerprint()

@@ -1,6 +1,7 @@
 """The face that a dataset row is about, frame by frame."""
 
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from mien.errors import MienError
 from mien.face.crop import Square
 from mien.face.find import Finder
 from mien.face.landmarks import Landmarks
+from mien.runtime import open_runtime
 from mien_training.datasets.rows import Row
 
 ENLARGED = 96  # enlarging a small crop first keeps alignment from blurring what little detail there is
@@ -24,6 +26,13 @@ ADD_RESTS = "name such pictures in a `neutral` column, or use a recipe for still
 class Shot(NamedTuple):
     image: Array
     face: Landmarks
+
+
+@cache
+def shared_finder(runtime: str) -> Finder:
+    """One for each worker process."""
+    cv2.setNumThreads(1)  # its images are too small to share out
+    return Finder(open_runtime(runtime))
 
 
 def shots(row: Row, finder: Finder, most: int | None = None) -> Iterator[Shot]:

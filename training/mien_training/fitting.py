@@ -2,15 +2,15 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.errors import MienError
-from mien.model.fusion import softmax
+from mien.model.fusion import fuse, softmax
 from mien.model.labels import NEUTRAL
-from mien.model.manifest import Gate
+from mien.model.manifest import Gate, Tuning
 from mien_calibration import probabilities as calibrate
 from mien_training import faces, splits, workers
 from mien_training.learners.contract import Examples, Learner, Model
@@ -30,6 +30,7 @@ class Fitted:
     weights: dict[str, Array]
     gate: Gate | None
     validation: dict[str, float]  # each branch's accuracy on examples that it had not seen
+    tuning: Tuning | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def fit(plan: Plan, materials: dict[str, Material], threads: int, among: Array |
         for name, material in materials.items():
             _require_examples(plan, name, material, usable[name], first=plan.calibration.known_labels)
         models = {name: m.part.learner.fit(m.examples(usable[name]), plan.seed) for name, m in materials.items()}
-        return Fitted(models, plan.calibration.weights, plan.calibration.gate, {})
+        return Fitted(models, plan.calibration.weights, plan.calibration.gate, {}, plan.calibration.tuning)
     for name, material in materials.items():
         _require_examples(plan, name, material, usable[name])
         if len(set(material.takes.subjects[usable[name]])) < LEAST_SUBJECTS:
@@ -72,7 +73,8 @@ def fit(plan: Plan, materials: dict[str, Material], threads: int, among: Array |
     if keeper := _gate_branch(plan, plan.calibration, accuracy):
         neutral = plan.labels.index(NEUTRAL)
         looks_neutral = unseen[keeper].plain[unseen[keeper].known, neutral]
-        gate = Gate(keeper, calibrate.rest_threshold(looks_neutral, labels[keeper] == neutral))
+        fitted = calibrate.rest_threshold(looks_neutral, labels[keeper] == neutral)
+        gate = Gate(keeper, plan.calibration.rest_above or fitted)
     return Fitted(models, _weights(plan.calibration, materials, unseen), gate, accuracy)
 
 
@@ -137,10 +139,24 @@ def _gate_branch(plan: Plan, recipe: Recipe, accuracy: dict[str, float]) -> str 
     return recipe.gate or max(stills, key=accuracy.__getitem__, default=None)
 
 
-def answers(material: Material, model: Model, chosen: Array) -> Array:
+def tuned(plan: Plan, fitted: Fitted, materials: dict[str, Material], keep_neutral: float) -> Fitted:
+    """Calibrate the fusion as a whole, on validation takes that every branch answers."""
+    takes, neutral = next(iter(materials.values())).takes, plan.labels.index(NEUTRAL)
+    assert takes.validation is not None
+    given = [answers(materials[name], fitted, name, takes.validation) for name in fitted.weights]
+    fused, labels = fuse(given, list(fitted.weights.values()), plan.fusion), takes.labels[takes.validation]
+    odds = calibrate.neutral_odds(fused[labels == neutral], neutral, keep_neutral)
+    priors = [odds if label == NEUTRAL else 1.0 for label in plan.labels]
+    return replace(fitted, tuning=Tuning(priors, 1 / calibrate.temperature(np.log(fused * priors), labels)))
+
+
+def answers(material: Material, fitted: Fitted, name: str, chosen: Array) -> Array:
     """A fitted branch's probabilities on the chosen takes, as they enter the fusion."""
+    model = fitted.models[name]
     probabilities = softmax(material.logits(model, chosen) / model.temperature)
-    if material.rests is None:
-        return probabilities
-    resting = softmax(material.logits(model, chosen, of_rest=True) / model.temperature)
-    return material.discounted(probabilities, resting, chosen)
+    if material.rests is not None:
+        resting = softmax(material.logits(model, chosen, of_rest=True) / model.temperature)
+        probabilities = material.discounted(probabilities, resting, chosen)
+    if fitted.tuning:
+        return np.where(material.takes.rested[chosen, None], fitted.tuning.apply(probabilities), probabilities)
+    return probabilities

@@ -8,7 +8,6 @@ from functools import cache
 from itertools import zip_longest
 from pathlib import Path
 
-import cv2
 import joblib
 import numpy as np
 
@@ -103,17 +102,11 @@ def _stamps(path: Path) -> list[tuple[Path, int, int]]:
     return [(path, -1, -1)]
 
 
-@cache
-def _finder(runtime: str) -> Finder:
-    cv2.setNumThreads(1)  # its images are too small to share out
-    return Finder(open_runtime(runtime))
-
-
 _engine = cache(open_flow)
 
 
 def _measure_rows(rows: list[Row], job: _Job) -> list[list[Array] | str]:
-    finder = _finder(job.runtime)
+    finder = faces.shared_finder(job.runtime)
     engines = [_engine(column.engine or job.flow) for column in job.columns]
     results: list[list[Array] | str] = []
     for row in rows:

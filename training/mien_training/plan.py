@@ -11,7 +11,7 @@ from mien.model.bundle import Bundle
 from mien.model.features import Flow, Pixels
 from mien.model.fusion import Rule
 from mien.model.labels import LABELS
-from mien.model.manifest import Gate
+from mien.model.manifest import Gate, Tuning
 from mien_training.learners import adapt, frozen
 from mien_training.learners.contract import Learner
 from mien_training.learners.svm import SvmLearner
@@ -47,6 +47,7 @@ class Inherited:
 
     weights: dict[str, Array]
     gate: Gate | None
+    tuning: Tuning | None
     known_labels: int  # how many of the labels it had; the new ones follow
 
 
@@ -88,7 +89,8 @@ def from_bundle(bundle: Bundle, labels: Sequence[str], seed: int) -> Plan:
         parts[name].learner.credits = tuple(manifest.provenance.get("data", {}).get(name, ()))
         weights[name] = np.pad(branch.weights, (0, len(added)), "mean")
     base = {"adapted_from": {"name": manifest.name, "hash": bundle.hash}}
-    inherited = Inherited(weights, manifest.gate, len(manifest.labels))
+    tuning = manifest.tuning and Tuning(manifest.tuning.priors + [1.0] * len(added), manifest.tuning.sharpness)
+    inherited = Inherited(weights, manifest.gate, tuning, len(manifest.labels))
     return Plan(f"{manifest.name}-adapted", manifest.labels + added, parts, manifest.fusion, seed, inherited, base)
 
 

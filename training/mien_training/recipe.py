@@ -58,6 +58,7 @@ class SvmSettings(Table, frozen=True, tag_field="kind", tag="svm"):
     gamma: Positive = 0.3  # over the total variance of what the kernel sees
     shrinkage: Positive | None = None  # whiten the spread within classes, adding this share of its mean variance
     standardise: bool = True
+    max_examples: Count | None = None  # fewer make fewer support vectors, and a faster kernel
     encoder: HeadSettings | InnerSettings | None = None
     since_rest: bool = False
 
@@ -103,7 +104,9 @@ class Recipe(Table, frozen=True):
     fusion: Rule = "sum"
     weights: Literal["recall", "fitted"] = "recall"
     gate: str | None = None
+    rest_above: Share | None = None  # in place of the fitted one
     flows: list[Literal["cpu", "tvl1", "vpi", "nvof"]] = []  # engines to learn from, besides the one in use
+    keep_neutral: Share | None = None  # of the synthetic validation people's neutral pairs
     max_rows: Count | None = None
     pairs_per_person: Count = 96
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
@@ -115,6 +118,10 @@ class Recipe(Table, frozen=True):
             raise ValueError("either every branch has `data`, or none has")
         if self.weights == "fitted" and not self.on_own_data:
             raise ValueError('`weights = "fitted"` needs every branch to answer on the same rows, so none takes `data`')
+        if self.keep_neutral and (
+            self.fusion != "product" or all(b.data != "synthetic" for b in self.branches.values())
+        ):
+            raise ValueError('`keep_neutral` needs synthetic `data` and `fusion = "product"`')
 
     @property
     def on_own_data(self) -> bool:

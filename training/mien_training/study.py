@@ -56,13 +56,14 @@ class Measurements:
     materials: dict[str, Material]
     problems: dict[int, str]  # by row
     credits: dict[str, list[str]]  # by branch
+    synthetic: dict[str, Material]  # every branch's on the synthetic takes, where the recipe's `keep_neutral` needs it
 
 
 def prepare(request: Request, *, with_test_rows: bool = False) -> Study:
     if request.recipe and request.base:
         raise MienError("--from takes its branches from the bundle; leave out --recipe")
     if request.base:
-        return _adapting(request, None if str(request.base) == "default" else request.base, with_test_rows)
+        return _adapting(request, request.base, with_test_rows)
     chosen = recipe.load(request.recipe or "default")
     chosen = chosen if request.seed is None else msgspec.structs.replace(chosen, seed=request.seed)
     found = datasets.read(request.datasets, lend=any(b.relative or b.rest_discount for b in chosen.branches.values()))
@@ -100,13 +101,16 @@ def measurements(study: Study) -> Measurements:
             problems |= {index: str(faces.no_rest(study.rows[index])) for index in unrested}
         elif unrested and any(parts[name].relative for name in real):
             log.info("%d rows have no picture at rest, and serve only the still-image branches", len(unrested))
+    common = {}
     if chosen and synthetic:
-        sources |= dict.fromkeys(synthetic, (_synthesise(study, chosen, synthetic), [london.CREDIT, facekit.CREDIT]))
+        pairs = _synthesise(study, chosen, list(parts) if chosen.keep_neutral else synthetic)
+        sources |= dict.fromkeys(synthetic, (pairs, [london.CREDIT, facekit.CREDIT]))
+        common = {name: Material.of(part, pairs) for name, part in parts.items() if chosen.keep_neutral}
     if chosen and study.found.ferplus and study.found.rows:
         _pretrain_heads(study, chosen, study.found.ferplus)
     materials = {name: Material.of(part, sources[name][0]) for name, part in parts.items()}
     used = {name: list(dict.fromkeys([*part.learner.credits, *sources[name][1]])) for name, part in parts.items()}
-    return Measurements(materials, dict(sorted(problems.items())), used)
+    return Measurements(materials, dict(sorted(problems.items())), used, common)
 
 
 def _adapting(request: Request, base: Path | None, with_test_rows: bool) -> Study:
@@ -175,6 +179,5 @@ def _synthesise(study: Study, chosen: Recipe, names: list[str]) -> Takes:
         raise MienError("the London set has too few people; it needs at least four")
     columns = {column for name in names for column in study.plan.parts[name].columns}
     log.info("rendering %d pairs of each of %d people", chosen.pairs_per_person, len(train + validation))
-    return pairs.takes(
-        facekit.load(study.found.facekit), train, validation, chosen.pairs_per_person, columns, chosen.seed
-    )
+    kit, threads = facekit.load(study.found.facekit), study.options.threads or 1
+    return pairs.takes(kit, train, validation, chosen.pairs_per_person, columns, chosen.seed, threads)

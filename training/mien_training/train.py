@@ -32,6 +32,8 @@ def train(request: study.Request, out: Path) -> trained.Trained:
             where = f", all named in {out / trained.INDEX}" if skipped[NAMED:] else ""
             log.warning("%d of %d rows are skipped%s", len(skipped), len(prepared.rows), where)
         fitted = fitting.fit(plan, measured.materials, request.options.threads or 1)
+        if prepared.recipe and prepared.recipe.keep_neutral:
+            fitted = fitting.tuned(plan, fitted, measured.synthetic, prepared.recipe.keep_neutral)
         branches = {}
         for name, material in measured.materials.items():
             part, samples = material.part, f"{name}.samples.npz"
@@ -46,7 +48,9 @@ def train(request: study.Request, out: Path) -> trained.Trained:
             "data": measured.credits,
             "validation_accuracy": fitted.validation,
         }
-        index = trained.Trained(plan.name, plan.labels, branches, fitted.gate, provenance, plan.fusion, skipped)
+        index = trained.Trained(
+            plan.name, plan.labels, branches, fitted.gate, provenance, plan.fusion, skipped, fitted.tuning
+        )
         write_json(folder / trained.INDEX, index)
     return index
 

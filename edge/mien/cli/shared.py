@@ -11,7 +11,7 @@ import click
 
 from mien.errors import MienError
 from mien.events.client import default_socket
-from mien.pipeline.options import ALL_FLOWS, RUNTIMES, Options
+from mien.pipeline.options import ALL_FLOWS, RUNTIMES, SENSITIVITY, Options
 
 PATH = click.Path(path_type=Path, readable=False)  # unchecked here: the readers give better errors
 
@@ -22,12 +22,15 @@ socket_option = click.option(
     default=default_socket,
     help="The daemon's socket.  [default: $MIEN_SOCKET, /run/mien/events.sock, or the user's own]",
 )
-model_option = click.option("--model", type=PATH, metavar="BUNDLE", help="A bundle to use in place of the default.")
+model_option = click.option("--model", type=PATH, metavar="BUNDLE", help="A bundle's folder, or `cleared`.")
 runtime_option = click.option(
     "--runtime", type=click.Choice(["auto", *RUNTIMES]), default="auto", show_default=True, help="Inference back end."
 )
 flow_option = click.option(
     "--flow", type=click.Choice(["auto", *ALL_FLOWS]), default="auto", show_default=True, help="Optical-flow engine."
+)
+sensitivity_option = click.option(
+    "--sensitivity", type=click.FloatRange(0, 1), default=SENSITIVITY, show_default=True, help="1 reacts most readily."
 )
 recipe_option = click.option("--recipe", metavar="R", help="hybrid, ftms, another built-in recipe, or a TOML file.")
 from_option = click.option("--from", "base", type=PATH, metavar="BUNDLE", help="Adapt this bundle, or `default`.")
@@ -49,9 +52,12 @@ def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
     @runtime_option
     @flow_option
     @click.option("--threads", type=click.IntRange(1, 256), default=1, show_default=True, help="CPU threads to use.")
+    @sensitivity_option
     @functools.wraps(command)
-    def wrapper(model: Path | None, runtime: str, flow: str, threads: int, **arguments: Any) -> None:
-        command(options=Options(model, runtime, flow, threads), **arguments)
+    def wrapper(
+        model: Path | None, runtime: str, flow: str, threads: int, sensitivity: float, **arguments: Any
+    ) -> None:
+        command(options=Options(model, runtime, flow, threads, sensitivity), **arguments)
 
     return wrapper
 

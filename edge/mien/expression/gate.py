@@ -9,6 +9,8 @@ from mien.model.features import Sight
 MAX_YAW_DEG, MAX_PITCH_DEG = 35.0, 25.0
 MIN_SIZE_PX = 28.0
 MIN_BRIGHTNESS = 16.0  # mean grey level of 255
+MIN_PRESENCE = 12.0  # clear portraits score over 19, and half of those with the eyes covered score under this
+SLIGHT_DEG, FAR_DEG = 5.0, 12.0  # between a face and its resting reference
 
 
 def obstacle(sight: Sight) -> Reason | None:
@@ -20,13 +22,18 @@ def obstacle(sight: Sight) -> Reason | None:
         return "dark"
     if abs(yaw) > MAX_YAW_DEG or abs(pitch) > MAX_PITCH_DEG:
         return "turned"
-    return None
+    return "covered" if sight.landmarks.presence < MIN_PRESENCE else None
+
+
+def doubt_of_turn(turn_deg: float) -> float:
+    """From 0 to 1, how far motion since rest may be the head's and not the face's."""
+    return min(max((turn_deg - SLIGHT_DEG) / (FAR_DEG - SLIGHT_DEG), 0), 1)
 
 
 def gated(fused: Array, neutral: int, looks_neutral: float) -> Array:
     """Raise neutral to what appearance alone gives it, scaling the other labels down to fit.
 
-    Talk and head turns move a face as much as expressions do, so motion says which expression but not whether.
+    Talk and head turns move a face as much as expressions do, so during them motion says which but not whether.
     """
     if looks_neutral <= fused[neutral]:
         return fused

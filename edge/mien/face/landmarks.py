@@ -1,5 +1,6 @@
 """The face mesh: 468 points in 3-D, and whether a face is there at all."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,11 +21,13 @@ class Landmarks:
     points: Array  # (468, 3) image pixels; z grows away from the camera
     head: Head
     box: Box  # xmin, ymin, xmax, ymax in pixels; may reach outside the image
+    presence: float  # the network's log-odds that this is a face, which fall as it is covered
 
     @classmethod
-    def of(cls, points: Array) -> "Landmarks":
+    def of(cls, points: Array, presence: float = math.inf) -> "Landmarks":
         xs, ys = points[:, 0], points[:, 1]
-        return cls(points, Head.fit(points), (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())))
+        box = float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
+        return cls(points, Head.fit(points), box, presence)
 
     @property
     def size(self) -> float:
@@ -52,7 +55,7 @@ class Mesh:
             return []
         points, presence = self._run(image, regions)
         return [
-            _place(local, region) if logit > 0 else None
+            _place(local, region, float(logit)) if logit > 0 else None
             for region, local, logit in zip(regions, points.reshape(-1, 468, 3), presence.flat, strict=True)
         ]
 
@@ -63,12 +66,12 @@ class Mesh:
 
     def insist(self, image: Array, region: Square) -> Landmarks:
         """The face that a region is known to hold, or the network's best guess where it does not see it."""
-        return (self.settle(image, [region]) or [_place(self._run(image, [region])[0].reshape(468, 3), region)])[0]
+        return (self.settle(image, [region]) or [_place(self._run(image, [region])[0].reshape(468, 3), region, 0)])[0]
 
     def _run(self, image: Array, regions: Sequence[Square]) -> list[Array]:
         return self._network.submit(rgb_batch([region.cut(image, SIZE) for region in regions])).result()
 
 
-def _place(local: Array, region: Square) -> Landmarks:
+def _place(local: Array, region: Square, presence: float) -> Landmarks:
     (cos, _, x), (sin, _, y) = region.to_image(SIZE).tolist()
-    return Landmarks.of(local @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, region.side / SIZE]] + [x, y, 0])
+    return Landmarks.of(local @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, region.side / SIZE]] + [x, y, 0], presence)

@@ -12,22 +12,50 @@ from mien.face.crop import Square
 from mien.face.detect import Scan, plan_scans
 from mien.face.find import MAX_FACES, Finder, is_new, separation
 from mien.face.landmarks import Landmarks
+from mien.face.likeness import Likeness
 
-HUNT_S, SWEEP_S = 0.4, 1.0  # how often the whole frame is scanned with no face or a hidden one, and otherwise
+HUNT_S, SWEEP_S = 0.36, 1.0  # how often the whole frame is scanned with no face or a hidden one, and otherwise
 CONFIRM_S = 0.09
-GRACE_S = 0.7  # how long a hidden face keeps its number
-REJOIN = 0.6  # of a region's side: how far from where it vanished a face may come back
-REJOIN_SIZE_RATIO = 1.6
-JUMP = 0.06  # of a region's side: a face that moved further was off centre, and is measured again
+GRACE_S, BEHIND_S = 0.9, 3.0  # how long a hidden face keeps its number, and one that is behind another
+# Distances, as shares of a region's side.
+REJOIN = 0.6  # from where it vanished, or from where it was heading, within which a face may come back
+JUMP = 0.06  # a face that moved further was off centre, and is measured again
+TOUCHING = 0.5
+SIZE_RATIO = 1.6  # past which a face is not one that was hidden
+OUST_RATIO = 1.15  # by which a newcomer must be larger to take the last place
+SPEED_S = 0.3
+SAME = 0.87  # of the likeness that is usual between this track's frames; two people reach 0.84 in the same light
 
 
 @dataclass(eq=False)
 class Track:
     landmarks: Landmarks  # the last seen
+    likeness: Likeness  # likewise
+    own: Likeness  # the last seen with no other face close by
     born_s: float
     seen_s: float
     visible: bool = True
     number: int | None = None  # given on confirmation
+    doubted: bool = False  # in this frame, it may have passed to another person
+    _velocity: complex = 0
+    _usual: float = 1.0
+
+    def resembles(self, other: Likeness) -> bool:
+        return self.likeness.to(other) >= SAME * self._usual
+
+    def heading(self, t_s: float) -> Square:
+        region, moved = self.landmarks.region, self._velocity * (t_s - self.seen_s)
+        return region._replace(x=region.x + moved.real, y=region.y + moved.imag)
+
+    def see(self, face: Landmarks, likeness: Likeness, t_s: float, *, alone: bool) -> None:
+        self.doubted = not (self.visible and alone and self.resembles(likeness))
+        if alone and self.visible and (step_s := t_s - self.seen_s):
+            before, share = self.landmarks.region, 1 - math.exp(-step_s / SPEED_S)
+            velocity = complex(face.region.x - before.x, face.region.y - before.y) / step_s
+            self._velocity += share * (velocity - self._velocity)
+            self._usual += 0.1 * (self.likeness.to(likeness) - self._usual)
+        self.landmarks, self.likeness, self.seen_s, self.visible = face, likeness, t_s, True
+        self.own = likeness if alone else self.own
 
 
 class Tracker:
@@ -44,31 +72,42 @@ class Tracker:
     def update(self, image: Array, t_s: float) -> dict[int, Track]:
         """The confirmed tracks by number after this BGR frame, oldest first. One that is absent has ended."""
         self._follow(image, t_s)
-        self._tracks = [t for t in self._tracks if t.visible or (t.number and t_s - t.seen_s <= GRACE_S)]
+        self._tracks = [track for track in self._tracks if track.visible or self._awaited(track, t_s)]
         if scans := self._due_scans(t_s):
             known = [track.landmarks.region for track in self._tracks if track.visible]
             for face in self._finder.search(image, scans, known):
-                self._admit(face, t_s)
+                self._admit(face, Likeness.of(image, face), t_s)
         for track in self._tracks:
             if not track.number and t_s - track.born_s >= CONFIRM_S:
                 track.number = next(self._numbers)
         return {track.number: track for track in self._tracks if track.number}
 
     def _follow(self, image: Array, t_s: float) -> None:
-        # Where two tracks settle on one face, it stays with the one that was already on it.
-        tracks = sorted(self._tracks, key=lambda track: not track.visible)
-        regions = [track.landmarks.region for track in tracks]
-        taken: list[Square] = []
-        for track, region, face in zip(tracks, regions, self._finder.mesh.measure(image, regions), strict=True):
+        regions = [track.heading(t_s) for track in self._tracks]
+        sightings = []
+        for track, region, face in zip(self._tracks, regions, self._finder.mesh.measure(image, regions), strict=True):
             if face and separation(face.region, region) > JUMP:
                 (face,) = self._finder.mesh.measure(image, [face.region])
-            if face and is_new(face.region, taken):
-                taken.append(face.region)
-                track.landmarks, track.seen_s, track.visible = face, t_s, True
-            else:
-                if track.visible and track.number:
-                    self._scan_due_s = -math.inf  # it may only have moved too fast
+            if face:
+                sightings.append((track, face, Likeness.of(image, face)))
+        # Where two tracks settle on one face, it goes to the one that it looks like.
+        sightings.sort(key=lambda sighting: -sighting[0].own.to(sighting[2]))
+        taken: dict[Track, Square] = {}
+        for track, face, likeness in sightings:
+            if is_new(face.region, taken.values()):
+                taken[track] = face.region
+                others = (region for other, region in zip(self._tracks, regions, strict=True) if other is not track)
+                track.see(face, likeness, t_s, alone=all(separation(face.region, r) > TOUCHING for r in others))
+        for track in self._tracks:
+            if track.visible and track not in taken:
                 track.visible = False
+                if track.number:
+                    self._scan_due_s = -math.inf  # it may only have moved too fast
+
+    def _awaited(self, track: Track, t_s: float) -> bool:
+        fronts = (other.landmarks.region for other in self._tracks if other.visible)
+        behind = any(separation(track.heading(t_s), front) < REJOIN for front in fronts)
+        return bool(track.number) and t_s - track.seen_s <= (BEHIND_S if behind else GRACE_S)
 
     def _due_scans(self, t_s: float) -> list[Scan]:
         due: list[Scan] = []
@@ -82,13 +121,20 @@ class Tracker:
             self._scan_due_s = t_s + step_s
         return due
 
-    def _admit(self, face: Landmarks, t_s: float) -> None:
-        def distance(track: Track) -> float:
-            alike = abs(math.log(face.size / track.landmarks.size)) < math.log(REJOIN_SIZE_RATIO)
-            return separation(face.region, track.landmarks.region) if alike and not track.visible else math.inf
-
-        nearest = min(self._tracks, key=distance, default=None)
-        if nearest and distance(nearest) < REJOIN:
-            nearest.landmarks, nearest.seen_s, nearest.visible = face, t_s, True
-        elif len(self._tracks) < MAX_FACES:
-            self._tracks.append(Track(face, t_s, t_s))
+    def _admit(self, face: Landmarks, likeness: Likeness, t_s: float) -> None:
+        hidden = [
+            track
+            for track in self._tracks
+            if not track.visible
+            and abs(math.log(face.size / track.landmarks.size)) < math.log(SIZE_RATIO)
+            and min(separation(face.region, r) for r in (track.landmarks.region, track.heading(t_s))) < REJOIN
+        ]
+        if hidden:
+            max(hidden, key=lambda track: track.own.to(likeness)).see(face, likeness, t_s, alone=False)
+            return
+        if len(self._tracks) == MAX_FACES:
+            smallest = min(self._tracks, key=lambda track: track.landmarks.size)
+            if face.size < OUST_RATIO * smallest.landmarks.size:
+                return
+            self._tracks.remove(smallest)
+        self._tracks.append(Track(face, likeness, likeness, t_s, t_s))

@@ -16,6 +16,7 @@ from mien.runtime.contract import Graphs
 
 MANIFEST = "manifest.json"
 DEFAULT = Path(__file__).with_name("default")
+PACKAGED = ("default", "cleared")
 
 
 class _Version(msgspec.Struct):
@@ -56,8 +57,11 @@ class Bundle:
 
 
 def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
+    """A folder, or the name of a packaged bundle where no such folder is at hand."""
     folder = DEFAULT if path is None else Path(path)
-    remedy = "reinstall mien" if path is None else "copy or export it again"
+    if str(folder) in PACKAGED and not folder.exists():
+        folder = DEFAULT.with_name(folder.name)
+    remedy = "reinstall mien" if folder.parent == DEFAULT.parent else "copy or export it again"
     try:
         if not (folder / MANIFEST).is_file():
             raise MienError(f"{folder} is not a bundle (no {MANIFEST}); name a folder that `mien export` wrote")

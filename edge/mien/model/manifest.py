@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 import msgspec
 
+from mien.arrays import Array
 from mien.model.features import Feature
-from mien.model.fusion import Rule
+from mien.model.fusion import Rule, normalise
 from mien.model.labels import NEUTRAL
 from mien.runtime.contract import Graphs
 
@@ -79,6 +80,16 @@ class Gate(msgspec.Struct, frozen=True):
     rest_above: Share  # the probability of neutral from which a frame may become the resting reference
 
 
+class Tuning(msgspec.Struct, frozen=True):
+    """Calibrates a `product` of branches where there is a resting face, by treating each branch alike."""
+
+    priors: list[Positive]
+    sharpness: Positive
+
+    def apply(self, probabilities: Array) -> Array:
+        return normalise((probabilities * self.priors) ** self.sharpness)
+
+
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: str
@@ -86,6 +97,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     branches: Annotated[dict[FileName, Branch], msgspec.Meta(min_length=1)]
     fusion: Rule = "sum"
     gate: Gate | None = None  # without one, live video borrows the default bundle's
+    tuning: Tuning | None = None
     files: dict[FileName, str]  # SHA-256
     parity: dict[str, dict[str, float]]  # what export measured, by branch
     provenance: dict[str, Any]
@@ -97,6 +109,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError("`gate` must name a branch that needs no resting face")
         if self.gate and NEUTRAL not in self.labels:
             raise ValueError(f"a `gate` needs {NEUTRAL} among the labels")
+        if self.tuning and len(self.tuning.priors) != len(self.labels):
+            raise ValueError("`priors` needs one value for each label")
         for name, branch in self.branches.items():
             if len(branch.weights) != len(self.labels):
                 raise ValueError(f"branch {name} needs one weight for each label")

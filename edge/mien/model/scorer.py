@@ -84,5 +84,7 @@ class Scorer:
 
     def discounted(self, name: str, probabilities: Array, rest: Reading | None) -> Array:
         """A branch's answer as it enters the fusion."""
-        share = self._branches[name].rest_discount
-        return fusion.discount(probabilities, rest.branches[name], share) if rest and share else probabilities
+        if rest and (share := self._branches[name].rest_discount):
+            probabilities = fusion.discount(probabilities, rest.branches[name], share)
+        tuning = self._bundle.manifest.tuning
+        return tuning.apply(probabilities) if rest and tuning else probabilities

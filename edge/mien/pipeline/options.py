@@ -8,6 +8,7 @@ from mien.errors import MienError
 RUNTIMES = ("tensorrt", "onnxruntime")
 FLOWS = ("nvof", "vpi", "cpu")  # those that keep up with a camera
 ALL_FLOWS = (*FLOWS, "tvl1")
+SENSITIVITY = 0.5
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,10 @@ class Options:
     runtime: str = "auto"
     flow: str = "auto"
     threads: int | None = None  # None: one for inference, and OpenCV's and BLAS's pools left as they are
+    sensitivity: float = SENSITIVITY
 
     def __post_init__(self) -> None:
         if self.threads is not None and self.threads < 1:
             raise MienError(f"threads is {self.threads}; use 1 or more")
+        if not 0 <= self.sensitivity <= 1:
+            raise MienError(f"sensitivity is {self.sensitivity}; use 0 to 1")

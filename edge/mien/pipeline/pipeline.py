@@ -36,6 +36,7 @@ class Pipeline:
         self.labels = self.bundle.labels
         self.face_numbers = itertools.count(1)
         self.fallbacks: list[str] = []  # why a Jetson is doing on its CPU what its accelerators should
+        self.sensitivity = options.sensitivity
         self._options = options
         passed_over: list[str] = []
         self.runtime = open_runtime(options.runtime, options.threads or 1, passed_over)

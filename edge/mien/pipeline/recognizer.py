@@ -12,7 +12,7 @@ from mien.errors import MienError
 from mien.events.protocol import Face
 from mien.events.state import State
 from mien.pipeline import report
-from mien.pipeline.options import Options
+from mien.pipeline.options import SENSITIVITY, Options
 from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Result, Stream
 
@@ -31,8 +31,9 @@ class Recognizer:
         runtime: str = "auto",
         flow: str = "auto",
         threads: int | None = None,
+        sensitivity: float = SENSITIVITY,
     ) -> None:
-        self._pipeline = Pipeline(Options(model, runtime, flow, threads))
+        self._pipeline = Pipeline(Options(model, runtime, flow, threads, sensitivity))
         self._pipeline.load()
         self._stream = Stream(self._pipeline, "cam0")
         self._state = State()

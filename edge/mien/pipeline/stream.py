@@ -40,10 +40,13 @@ class Stream:
         for number in [number for number in self._readers if number not in tracks]:
             del self._readers[number]
             events.append(FaceLost(self._capture_us, self._camera, number, "gone"))
-        readings = self._read(image, tracks)
+        before = {number: reader.smoother.label for number, reader in self._readers.items()}
+        for number in [number for number in tracks if number not in before]:
+            self._readers[number] = ExpressionReader(self._pipeline.bundle, t_s, self._pipeline.sensitivity)
+        readings = self._read(image, tracks, t_s)
         faces = []
         for number, track in tracks.items():
-            face = self._advance(number, track, readings.get(number), image, t_s, events)
+            face = self._tell(number, track, before, image, events)
             if track.visible:
                 faces.append(face)
         return Result(faces, events, readings)
@@ -71,33 +74,29 @@ class Stream:
         numbers, self._readers = self._readers, {}
         return [FaceLost(self._capture_us, self._camera, number, "camera") for number in numbers]
 
-    def _read(self, image: Array, tracks: dict[int, Track]) -> dict[int, Reading]:
+    def _read(self, image: Array, tracks: dict[int, Track], t_s: float) -> dict[int, Reading]:
+        """Move every track's reader on by a frame."""
         visible = {number: track.landmarks for number, track in tracks.items() if track.visible}
-        rests = {
-            number: self._readers[number].reference.reading if number in self._readers else None for number in visible
-        }
+        rests = {number: self._readers[number].reference.choose(tracks[number]) for number in visible}
         if self._rest and visible:
             rests[max(visible, key=lambda number: visible[number].size)] = self._rest
-        return dict(zip(visible, self._pipeline.read(image, list(visible.values()), list(rests.values())), strict=True))
+        read = self._pipeline.read(image, list(visible.values()), list(rests.values()))
+        readings = dict(zip(visible, read, strict=True))
+        for number, track in tracks.items():
+            if track.visible:
+                self._readers[number].update(t_s, readings[number], rests[number], track.likeness)
+            else:
+                self._readers[number].miss(t_s)
+        return readings
 
-    def _advance(
-        self,
-        number: int,
-        track: Track,
-        reading: Reading | None,
-        image: Array,
-        t_s: float,
-        events: list[Change],
+    def _tell(
+        self, number: int, track: Track, before: dict[int, str | None], image: Array, events: list[Change]
     ) -> Face:
-        """Move one track on by a frame, adding what changed to `events`."""
-        if found := number not in self._readers:
-            self._readers[number] = ExpressionReader(self._pipeline.bundle, t_s)
-        settled = self._readers[number].smoother
-        previous = settled.label
-        self._readers[number].update(t_s, reading)
+        """Describe one track, adding to `events` how it differs from the labels `before` this frame."""
+        settled, previous = self._readers[number].smoother, before.get(number)
         labels = self._pipeline.labels
         face = report.face(number, track.landmarks, image, labels, settled.scores, settled.label, settled.reason)
-        if found:
+        if number not in before:
             events.append(FaceFound(self._capture_us, self._camera, number, face.box))
         if face.label != previous:
             events.append(

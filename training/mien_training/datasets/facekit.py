@@ -19,6 +19,7 @@ class FaceKit:
 
     vertices: Array  # (n, 3) at rest
     shapes: dict[str, Array]  # (n, 3) offsets at full strength
+    identities: Array  # (modes, n, 3) offsets of one standard deviation
     landmarks: Array  # the vertices of the 68 points
 
 
@@ -32,7 +33,8 @@ def load(root: Path) -> FaceKit:
     rest = _vertices(folder / "generic_neutral_mesh.obj")
     names = [*index["expressions"], "cheekRaiser_L", "cheekRaiser_R"]
     shapes = {name: _vertices(folder / f"{name}.obj") - rest for name in names}
-    return FaceKit(rest, shapes, np.array(index["idx_to_landmark_verts"]))
+    identities = np.array([_vertices(path) - rest for path in sorted(folder.glob("identity*.obj"))])
+    return FaceKit(rest, shapes, identities, np.array(index["idx_to_landmark_verts"]))
 
 
 def _vertices(path: Path) -> Array:

@@ -56,7 +56,7 @@ def _outcomes(
     answers: dict[int, dict[str, Array]] = {row: {} for row in np.flatnonzero(test).tolist()}
     for name, material in measured.materials.items():
         chosen = test[material.takes.rows] & material.takes.original & material.able
-        probabilities = fitting.answers(material, fitted.models[name], chosen)
+        probabilities = fitting.answers(material, fitted, name, chosen)
         rows, firsts = np.unique(material.takes.rows[chosen], return_index=True)
         for row, frames in zip(rows.tolist(), np.split(probabilities, firsts)[1:], strict=True):
             answers[row][name] = frames

@@ -69,6 +69,8 @@ class SvmLearner(Learner):
 
     def fit(self, examples: Examples, seed: int) -> SvmModel:
         kept, settings = thinned(examples.rows, seed), self.settings
+        if settings.max_examples:
+            kept = np.sort(np.random.default_rng(seed).permutation(kept)[: settings.max_examples])
         rows, labels = examples.inputs[kept].reshape(len(kept), -1).astype(np.float32), examples.labels[kept]
         passed = len(DEFORMATIONS) if isinstance(self.feature, Geometry) else 0  # these join after the PCA
         reduced = rows.shape[1] - passed

@@ -42,7 +42,7 @@ def render(portrait: Path, kit: Path, target: Path) -> None:
     finder, original = Finder(open_runtime()), read_image(portrait)
     face, width = finder.find(original)[0].region, original.shape[1]
     image = Square(width / 2, face.y, 0.98 * width, face.angle).cut(original, WIDTH)
-    puppet = Puppet(facekit.load(kit), image, finder.find(image)[0])
+    puppet = Puppet(facekit.load(kit), image, finder.find(image)[0], np.random.default_rng(0))
     frames = []
     for t_s in np.arange(round(SECONDS * FPS)) / FPS:
         units = {}

@@ -1,91 +1,127 @@
 """Synthetic pairs of a resting and an expressive face, measured by the real landmarks and flow."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+import joblib
 import numpy as np
-from tqdm import tqdm
 
 from mien.arrays import Array
 from mien.capture.images import read_image
 from mien.errors import MienError
 from mien.face.crop import Square
 from mien.face.find import Finder
+from mien.files import sha256
+from mien.flow.contract import FlowEngine
 from mien.flow.cpu import CpuFlow
-from mien.model.features import look, views_of
+from mien.model.features import Sight, look, views_of
 from mien.model.labels import LABELS, NEUTRAL
-from mien.runtime import open_runtime
+from mien_training import faces, store, workers
 from mien_training.datasets.facekit import FaceKit
 from mien_training.datasets.london import Person
 from mien_training.synthesis import facs
+from mien_training.synthesis.block_flow import BlockFlow
 from mien_training.synthesis.camera import Camera
 from mien_training.synthesis.puppet import Puppet, portrait
 from mien_training.takes import Column, Takes
 
-RESTING_TAKES = 6
+SITTING = (NEUTRAL, NEUTRAL, *LABELS) * 2  # what one draw of a person's muscles and wrinkles performs
+CAMERAS = 2  # for each sitting
+RESTS = 4
 REAL_SMILE_SHARE = 0.3
-TURN_DEG = 3.0
+TURN_DEG, REST_TURN_DEG = 5.0, 3.0
+
+
+@dataclass(frozen=True)
+class _Job:
+    kit: FaceKit
+    columns: list[Column]
+    sittings: int
+    seed: int
 
 
 def takes(
-    kit: FaceKit, train: Sequence[Person], validation: Sequence[Person], count: int, columns: set[Column], seed: int
+    kit: FaceKit,
+    train: Sequence[Person],
+    validation: Sequence[Person],
+    count: int,
+    columns: set[Column],
+    seed: int,
+    threads: int,
 ) -> Takes:
-    """About `count` pairs a person, spread evenly over the labels."""
-    finder = Finder(open_runtime("onnxruntime"))
-    # A network that has seen one engine's flow does worse on another's.
-    engines = [CpuFlow(), CpuFlow(), CpuFlow(patch_stride=3, refinements=5), CpuFlow(patch_stride=4, refinements=0)]
-    views = views_of(column.feature for column in columns)
-    inputs: dict[Column, list[Array]] = {column: [] for column in columns}
-    labels, subjects = [], []
-    for person in tqdm([*train, *validation], desc="synthesising", unit="person", disable=None):
-        random = np.random.default_rng([seed, person.number])
-        for label, *portraits in _pairs(kit, person, count, finder, random):
-            camera, sights = Camera.sample(random), []
-            region = Square(camera.size / 2, camera.size / 2, 0.82 * camera.size)
-            for shot in (camera.shoot(image, random) for image in portraits):
-                sights += [look(shot, face, views) for face in finder.mesh.settle(shot, [region])]
-            if len(sights) == 2:
-                engine = engines[random.integers(len(engines))]
-                for column, values in inputs.items():
-                    values.append(column.feature.submit([sights[not column.of_rest]], sights[:1], engine).result()[0])
-                labels.append(LABELS.index(label))
-                subjects.append(person.number)
-    every = np.ones(len(labels), bool)
+    """About `count` pairs a person. People whom an earlier run rendered in the same way are not rendered again."""
+    job = _Job(kit, sorted(columns, key=repr), -(-count // (len(SITTING) * CAMERAS)), seed)
+    how = joblib.hash([kit, job.sittings, seed, [sha256(path) for path in sorted(Path(__file__).parent.glob("*.py"))]])
+    keys = {
+        person: [joblib.hash([how, person.number, sha256(person.resting), repr(c)]) for c in [None, *job.columns]]
+        for person in [*train, *validation]
+    }
+    with store.opened() as kept:
+        todo = [person for person in keys if not all(map(kept.has, keys[person]))]
+        results = workers.run(_measure, ((person, job) for person in todo), len(todo), threads, "synthesising")
+        for person, arrays in zip(todo, results, strict=True):
+            kept.put(dict(zip(keys[person], arrays, strict=True)))
+        labels, *values = (list(map(kept.get, same)) for same in zip(*keys.values(), strict=True))
+    subjects = np.repeat([person.number for person in keys], list(map(len, labels)))
+    every = np.ones(len(subjects), bool)
     return Takes(
-        rows=np.arange(len(labels)),
-        moments=np.zeros(len(labels)),
-        subjects=np.array(subjects),
-        targets=np.eye(len(LABELS), dtype=np.float32)[labels],
+        rows=np.arange(len(subjects)),
+        moments=np.zeros(len(subjects)),
+        subjects=subjects,
+        targets=np.eye(len(LABELS), dtype=np.float32)[np.concatenate(labels)],
         learn=every,
         original=every,
         rested=every,
-        columns={column: np.array(values) for column, values in inputs.items()},
+        columns=dict(zip(job.columns, map(np.concatenate, values), strict=True)),
         validation=np.isin(subjects, [person.number for person in validation]),
     )
 
 
-def _pairs(
-    kit: FaceKit, person: Person, count: int, finder: Finder, random: np.random.Generator
-) -> Iterator[tuple[str, Array, Array]]:
+def _measure(person: Person, job: _Job) -> list[Array]:
+    """The labels, and then each column."""
+    # A network that has seen one engine's flow does worse on another's.
+    engines: list[FlowEngine] = [CpuFlow(), CpuFlow(), CpuFlow(3, 5), CpuFlow(4, 0), BlockFlow(5), BlockFlow(7)]
+    random = np.random.default_rng([job.seed, person.number])
+    takes = []
+    for label, rest, face in _pairs(person, job, random):
+        engine = engines[random.integers(len(engines))]
+        values = [c.feature.submit([rest if c.of_rest else face], [rest], engine).result()[0] for c in job.columns]
+        takes.append([LABELS.index(label), *values])
+    labels, *columns = map(np.array, zip(*takes, strict=True))
+    return [labels, *map(store.compact, columns)]
+
+
+def _pairs(person: Person, job: _Job, random: np.random.Generator) -> Iterator[tuple[str, Sight, Sight]]:
+    finder, views = faces.shared_finder("onnxruntime"), views_of(column.feature for column in job.columns)
     resting = _portrait(person.resting, finder)
     smiling = _portrait(person.smiling, finder) if person.smiling else None
-    puppet = Puppet(kit, resting, finder.find(resting)[0])
+    (landmarks, *_) = finder.find(resting)
 
-    def perform(label: str) -> Array:
-        return puppet.render(facs.sample(label, random), *random.normal(0, TURN_DEG, 2))
+    def seen(image: Array, camera: Camera) -> list[Sight]:
+        shot, region = camera.shoot(image, random), Square(camera.size / 2, camera.size / 2, 0.82 * camera.size)
+        return [look(shot, face, views) for face in finder.mesh.settle(shot, [region])]
 
-    rests = [resting, *(perform(NEUTRAL) for _ in range(RESTING_TAKES))]
-    for index in range(count):
-        label, rest = LABELS[index % len(LABELS)], rests[random.integers(len(rests))]
-        if label == "happiness" and smiling is not None and random.random() < REAL_SMILE_SHARE:
-            yield label, rest, smiling
-        else:
-            yield label, rest, perform(label)
+    for _ in range(job.sittings):
+        puppet = Puppet(job.kit, resting, landmarks, random)
+        poses = random.normal(0, REST_TURN_DEG, (RESTS - 1, 2))
+        rests = [resting, *(puppet.render(facs.sample(NEUTRAL, random, silent=True), *pose) for pose in poses)]
+        shown = [
+            smiling
+            if label == "happiness" and smiling is not None and random.random() < REAL_SMILE_SHARE
+            else puppet.render(facs.sample(label, random), *random.normal(0, TURN_DEG, 2))
+            for label in SITTING
+        ]
+        for camera in [Camera.sample(random) for _ in range(CAMERAS)]:
+            references = [sight for rest in rests for sight in seen(rest, camera)]
+            for label, image in zip(SITTING, shown, strict=True):
+                for face in seen(image, camera) if references else ():
+                    yield label, references[random.integers(len(references))], face
 
 
 def _portrait(path: Path, finder: Finder) -> Array:
     image = read_image(path)
-    faces = finder.find(image)
-    if not faces:
+    found = finder.find(image)
+    if not found:
         raise MienError(f"{path} shows no face; remove it from the dataset")
-    return portrait(image, faces[0])
+    return portrait(image, found[0])

@@ -1,5 +1,7 @@
 """Bends a resting portrait into an expression, by fitting ICT-FaceKit's head to its landmarks."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from scipy.interpolate import CubicSpline, LinearNDInterpolator, RBFInterpolator
@@ -11,11 +13,13 @@ from mien.face.crop import Square
 from mien.face.landmarks import Landmarks
 from mien.face.points import POINTS_68
 from mien_training.datasets.facekit import FaceKit
+from mien_training.synthesis import wrinkles
 
 CELL_CM = 0.45  # one control point for each cell of this size
 SEAM_CM = 0.25  # vertices this close to the lips' seam are inside the mouth
 EYE_SPAN_CM = 8.9
 FIELD_STEP = 2  # pixels between samples of the warp
+IDENTITY_SPREAD, REACH_SPREAD = 0.6, 0.12
 LIP_POINTS = 17
 UPPER_LIP, LOWER_LIP = [60, 61, 62, 63, 64], [60, 67, 66, 65, 64]
 CHIN = 8
@@ -32,9 +36,16 @@ def portrait(image: Array, face: Landmarks) -> Array:
 
 
 class Puppet:
-    """`image` is BGR and shows `face` upright, at rest, with closed lips."""
+    """`image` is BGR and shows `face` upright, at rest, with closed lips.
 
-    def __init__(self, kit: FaceKit, image: Array, face: Landmarks) -> None:
+    The head's shape, the reach of each muscle, the wrinkles and the teeth are drawn at random.
+    """
+
+    def __init__(self, kit: FaceKit, image: Array, face: Landmarks, random: np.random.Generator) -> None:
+        identity = np.tensordot(random.normal(0, IDENTITY_SPREAD, len(kit.identities)), kit.identities, 1)
+        kit = replace(kit, vertices=kit.vertices + identity)
+        self._shadows = wrinkles.shadows(face, image.shape[:2], random)
+        self._tooth_cm, self._enamel = random.uniform(0, 0.45), random.uniform(0.7, 1.1)
         self._image = image
         self._px_per_cm = face.head.scale / EYE_SPAN_CM
         skin = _skin_vertices(kit)
@@ -44,7 +55,9 @@ class Puppet:
             return np.vstack([*lips, vertices[kit.landmarks[CHIN]], vertices[skin]])
 
         self._rest = controls(kit.vertices)
-        self._shapes = {name: controls(offsets) for name, offsets in kit.shapes.items()}
+        self._shapes = {
+            name: controls(offsets) * random.lognormal(0, REACH_SPREAD, 3) for name, offsets in kit.shapes.items()
+        }
         model, seen = kit.vertices[kit.landmarks[FITTED], :2], face.points[POINTS_68[FITTED], :2]
         self._place = RBFInterpolator(model, seen, smoothing=0.5)
         self._home: Array = self._place(self._rest[:, :2])
@@ -56,7 +69,7 @@ class Puppet:
         self._brightness = float(np.percentile(face.region._replace(side=face.size / 2).cut(image, 32), 90))
 
     def render(self, weights: dict[str, float], yaw_deg: float = 0.0, pitch_deg: float = 0.0) -> Array:
-        """The portrait with these shapes applied. The head can turn by about ten degrees."""
+        """The portrait with these shapes applied. The head can turn by about fifteen degrees."""
         bent = self._rest + sum(weight * self._shapes[name] for name, weight in weights.items())
         pivot = self._rest.mean(axis=0)
         turn = Rotation.from_euler("yx", [-yaw_deg, -pitch_deg], degrees=True)
@@ -66,7 +79,9 @@ class Puppet:
         back = np.vstack([self._home - moved, np.zeros_like(self._pins)])
         coarse = LinearNDInterpolator(np.vstack([moved, self._pins]), back, fill_value=0)(self._samples)
         field = cv2.resize(coarse.astype(np.float32), self._image.shape[1::-1])
-        image = cv2.remap(self._image, self._pixels + field, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        shade = sum(min(weights.get(name, 0), 1.2) * shadow for name, shadow in self._shadows.items())
+        creased = self._image * np.exp(-shade, dtype=np.float32)[..., None]
+        image = cv2.remap(creased, self._pixels + field, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         shaded = image * self._creases(field)[..., None]
         jaw_px = max(weights.get("jawOpen", 0.0) * self._shapes["jawOpen"][2 * LIP_POINTS, 1], 0) * self._px_per_cm
         return cv2.convertScaleAbs(self._open_mouth(shaded, upper, lower, jaw_px))
@@ -87,11 +102,11 @@ class Puppet:
         cover = cv2.GaussianBlur(mask, (0, 0), 0.7) * np.float32(np.clip(gap_cm / 0.25 - 0.4, 0, 1) / 255)
         across = (self._pixels[..., 0] - upper[middle, 0]) / self._px_per_cm
         below = (self._pixels[..., 1] - self._home[middle, 1]) / self._px_per_cm + 0.04 * across**2
-        upper_teeth = ((0.25 - below) * 8).clip(0, 1)
+        upper_teeth = ((self._tooth_cm - below) * 8).clip(0, 1)
         lower_teeth = ((below - 0.35 - 0.8 * jaw_px / self._px_per_cm) * 8).clip(0, 0.7)
         gaps = 1 - 0.3 * np.cos(across * np.pi / 0.8) ** 16
         teeth = (np.maximum(upper_teeth, lower_teeth) * gaps * np.exp(-((across / 2.6) ** 4)))[..., None]
-        inside = self._brightness * (teeth * (0.86, 0.93, 1.0) + (1 - teeth) * (0.1, 0.1, 0.2))
+        inside = self._brightness * (self._enamel * teeth * (0.86, 0.93, 1.0) + (1 - teeth) * (0.1, 0.1, 0.2))
         painted: Array = image + cover[..., None] * (inside - image)
         return painted
 

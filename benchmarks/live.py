@@ -1,0 +1,109 @@
+"""How the live path behaves: its events on posed sequences, and its silence when nothing happens.
+
+usage: live.py DATA [--sequences CK+/sequences.csv] [--people test|validation] [--model BUNDLE] [--flow NAME]
+
+DATA holds `clips/` and `london/`.
+"""
+
+import csv
+import math
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+
+from mien.arrays import Array
+from mien.capture import recordings
+from mien.capture.images import read_image
+from mien.events.protocol import Expression
+from mien.face.crop import Square
+from mien.model.labels import NEUTRAL
+from mien.pipeline.options import Options
+from mien.pipeline.pipeline import Pipeline
+from mien.pipeline.stream import Stream
+from mien_training.datasets import london
+
+SIDE, SECONDS, FPS = 360, 3, 30
+HELD = FPS // 2  # frames, at each end of a sequence
+PROMPT_S = 0.3
+Frames = Iterable[tuple[Array, float]]
+ACROSS = np.linspace(0.35, 1.15, SIDE, dtype=np.float32)[:, None]
+NOISE = np.random.default_rng(0).normal(0, 10, (31, SIDE, SIDE, 3)).astype(np.float32)
+
+
+def _panned(image: Array, t_s: float) -> Array:
+    place = Square(SIDE * (0.5 + 0.15 * math.sin(2.5 * t_s)), SIDE * (0.5 + 0.05 * math.sin(4 * t_s)), SIDE)
+    return cv2.blur(place.cut(image, SIDE), (1 + round(4 * abs(math.cos(2.5 * t_s))), 1))
+
+
+# Frames a second, and what happens to a portrait at each moment.
+CONDITIONS: dict[str, tuple[int, Callable[[Array, float], Array]]] = {
+    "noise": (FPS, lambda image, t_s: image + NOISE[round(t_s * FPS) % len(NOISE)]),
+    "panning": (FPS, _panned),
+    "backlight": (FPS, lambda image, t_s: 255 * (image / 255) ** 2.6 * 0.8 + 12 + NOISE[round(t_s * FPS) % 31] / 3),
+    "light change": (FPS, lambda image, t_s: image if t_s < 1 else 255 * (image / 255) ** 1.5 * ACROSS),
+    "10 fps": (10, _panned),
+    "60 fps": (60, _panned),
+}
+
+
+def events(pipeline: Pipeline, frames: Frames) -> tuple[list[Expression], float]:
+    """The changes of label, and the time of the last frame."""
+    stream, changes, t_s = Stream(pipeline, "cam0"), [], 0.0
+    for image, t_s in frames:
+        changes += [event for event in stream.process(image, t_s).events if isinstance(event, Expression)]
+    return changes, t_s
+
+
+def _filmed(portrait: Array, condition: str) -> Iterator[tuple[Array, float]]:
+    fps, change = CONDITIONS[condition]
+    for t_s in np.arange(SECONDS * fps) / fps:
+        yield change(portrait, t_s).clip(0, 255).astype(np.uint8), float(t_s)
+
+
+def at_rest(pipeline: Pipeline, people: list[london.Person]) -> None:
+    portraits = [cv2.resize(read_image(p.resting), (SIDE, SIDE), interpolation=cv2.INTER_AREA) for p in people]
+    for condition in CONDITIONS:
+        runs = [[e.label for e in events(pipeline, _filmed(portrait, condition))[0]] for portrait in portraits]
+        false = [label for labels in runs for label in labels if label not in (NEUTRAL, None)]
+        rate, calm = len(false) / (len(runs) * SECONDS / 60), sum(labels[-1:] == [NEUTRAL] for labels in runs)
+        print(f"{condition}: {rate:.1f} false events a minute {false}; {calm} of {len(runs)} end neutral")
+
+
+def sequences(pipeline: Pipeline, table: Path) -> None:
+    with table.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    right = prompt = strayed = 0
+    for row in rows:
+        images = [frame.image for frame in recordings.frames(table.parent / row["path"])]
+        images = images[:1] * HELD + images + images[-1:] * HELD
+        changes, end_s = events(pipeline, ((image, index / FPS) for index, image in enumerate(images)))
+        if changes and changes[-1].label == row["label"]:
+            right += 1
+            prompt += changes[-1].capture_us / 1e6 <= end_s - HELD / FPS + PROMPT_S
+        strayed += any(change.label not in (row["label"], NEUTRAL, None) for change in changes)
+    print(f"{len(rows)} sequences: {right} end right, {prompt} of them promptly; {strayed} raise a wrong label")
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option("--sequences", "table", type=click.Path(path_type=Path))
+@click.option("--people", default="test")
+@click.option("--model")
+@click.option("--flow", default="auto")
+def main(data: Path, table: Path | None, people: str, model: str | None, flow: str) -> None:
+    pipeline = Pipeline(Options(model, flow=flow, threads=1))
+    pipeline.load()
+    for path in sorted(path for path in (data / "clips").rglob("*.*") if path.suffix != ".txt"):
+        changes, end_s = events(pipeline, recordings.frames(path))
+        told = " ".join(f"{e.capture_us / 1e6:.1f}:{e.face}:{e.label or e.reason}" for e in changes)
+        print(f"{path.name} ({end_s:.1f} s): {told}")
+    if table:
+        sequences(pipeline, table)
+    at_rest(pipeline, london.people(data / "london", people))
+
+
+if __name__ == "__main__":
+    main()
