@@ -11,7 +11,11 @@ from support import refusal, run_mien
 
 pytest.importorskip("torch")
 
-SMALL = {"pairs_per_person = 240": "pairs_per_person = 40", "epochs = 60": "epochs = 1", "epochs = 20": "epochs = 10, batch = 16"}
+SMALL = {
+    "pairs_per_person = 240": "pairs_per_person = 40",
+    "epochs = 60": "epochs = 1",
+    "epochs = 20": "epochs = 10, batch = 16",
+}
 
 
 @pytest.fixture(scope="module")
