@@ -20,7 +20,7 @@ from mien.flow.cpu import CpuFlow
 from mien.model.features import Feature, Flow, Pixels, look, views_of
 from mien.model.fusion import Rule
 from mien.model.labels import LABELS, NEUTRAL
-from mien.model.manifest import Gate
+from mien.model.manifest import Gate, Positive, Share
 from mien.pipeline.options import Options
 from mien.runtime import open_runtime
 from mien_export import graphs, trained
@@ -29,7 +29,7 @@ from mien_training import datasets
 from mien_training.datasets import ferplus
 from mien_training.datasets.rows import Spelling
 from mien_training.measure import measure
-from mien_training.recipe import BranchName, Positive, Share, Table
+from mien_training.recipe import BranchName, Table
 from mien_training.takes import Column, as_fed
 
 MOST_ROWS, CALIBRATION_ROWS = 4096, 512

@@ -8,11 +8,10 @@ import msgspec
 from mien.errors import MienError
 from mien.model.features import Feature, Flow, Pixels
 from mien.model.fusion import Rule
+from mien.model.manifest import Positive, Share
 
 BUILT_IN = Path(__file__).with_name("recipes")
 Count = Annotated[int, msgspec.Meta(gt=0)]
-Positive = Annotated[float, msgspec.Meta(gt=0)]
-Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 BranchName = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_]+$")]
 Backbone = Literal["vgg16", "resnet18"]
 

@@ -101,14 +101,15 @@ def measurements(study: Study) -> Measurements:
             problems |= {index: str(faces.no_rest(study.rows[index])) for index in unrested}
         elif unrested and any(parts[name].relative for name in real):
             log.info("%d rows have no picture at rest, and serve only the still-image branches", len(unrested))
-    common = {}
     if chosen and synthetic:
         pairs = _synthesise(study, chosen, list(parts) if chosen.keep_neutral else synthetic)
         sources |= dict.fromkeys(synthetic, (pairs, [london.CREDIT, facekit.CREDIT]))
-        common = {name: Material.of(part, pairs) for name, part in parts.items() if chosen.keep_neutral}
     if chosen and study.found.ferplus and study.found.rows:
         _pretrain_heads(study, chosen, study.found.ferplus)
     materials = {name: Material.of(part, sources[name][0]) for name, part in parts.items()}
+    common = {}
+    if chosen and chosen.keep_neutral:
+        common = materials | {name: Material.of(parts[name], pairs) for name in real}
     used = {name: list(dict.fromkeys([*part.learner.credits, *sources[name][1]])) for name, part in parts.items()}
     return Measurements(materials, dict(sorted(problems.items())), used, common)
 

@@ -32,11 +32,11 @@ class Block(nn.Module):
         return change.add_(self.downsample(batch)).relu_()
 
 
-def resnet18(stages: int = 4, weights: Path | None = None) -> nn.Sequential:
-    """Its stem and first stages, as a flat sequence of blocks."""
+def resnet18(weights: Path | None) -> nn.Sequential:
+    """Its stem and first three stages, as a flat sequence of blocks."""
     network = nn.ModuleDict({"conv1": nn.Conv2d(1, 64, 7, 2, 3, bias=False), "bn1": nn.BatchNorm2d(64)})
     blocks = []
-    for stage in range(stages):
+    for stage in range(3):
         width = 64 << stage
         blocks += [Block(max(width // 2, 64), width), Block(width, width)]
         network[f"layer{stage + 1}"] = nn.Sequential(*blocks[-2:])
@@ -44,7 +44,7 @@ def resnet18(stages: int = 4, weights: Path | None = None) -> nn.Sequential:
     return nn.Sequential(network["conv1"], network["bn1"], nn.ReLU(True), nn.MaxPool2d(3, 2, 1), *blocks)
 
 
-def vgg16(weights: Path | None = None) -> nn.Sequential:
+def vgg16(weights: Path | None) -> nn.Sequential:
     layers: list[nn.Module] = []
     channels = 1
     for widths in VGG_STAGES:
@@ -65,7 +65,7 @@ class LastTwo(nn.Module):
 
     def __init__(self, name: Backbone, weights: Path | None = None) -> None:
         super().__init__()
-        layers, last = (vgg16(weights), 2) if name == "vgg16" else (resnet18(3, weights), 1)
+        layers, last = (vgg16(weights), 2) if name == "vgg16" else (resnet18(weights), 1)
         self.deep, self.deepest = nn.Sequential(*list(layers)[:-last]), nn.Sequential(*list(layers)[-last:])
         self.pool = nn.AvgPool2d(2) if name == "vgg16" else nn.Identity()
 
