@@ -23,6 +23,11 @@ def face_models():
     models.ensure()
 
 
+@pytest.fixture(autouse=True)
+def installed_models(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIEN_STATE", str(tmp_path / "state"))
+
+
 @pytest.fixture(scope="session")
 def clip():
     return [frame.image for frame in recordings.frames(CLIP)]

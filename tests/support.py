@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -71,6 +72,18 @@ def until(events, kind, **fields):
             return seen
         assert len(of_type(seen, "heartbeat")) < 30, f"no {kind} {fields}"
     raise AssertionError(f"no {kind} {fields} in {seen}")
+
+
+def wait_for(condition, timeout_s=30):
+    deadline_s = time.monotonic() + timeout_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline_s, "waited in vain"
+        time.sleep(0.05)
+    return value
+
+
+def children(process):
+    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
 
 
 def compile_library(source, target):

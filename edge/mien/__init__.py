@@ -3,6 +3,7 @@
 Importing this package loads only the standard library; `Recognizer` brings NumPy and OpenCV on first use.
 """
 
+import os
 from typing import TYPE_CHECKING
 
 from mien.errors import MienError
@@ -10,6 +11,9 @@ from mien.events.client import subscribe
 
 if TYPE_CHECKING:
     from mien.pipeline.recognizer import Recognizer
+
+# ONNX Runtime would otherwise store an id for this machine, and send it to its makers with reports of each session.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
 __all__ = ["MienError", "Recognizer", "__version__", "subscribe"]

@@ -1,9 +1,18 @@
 """Starting Python modules as child processes."""
 
+import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from contextvars import ContextVar
 
 from mien.errors import MienError
+
+PREPARE_S = 3600.0
+# Called every second that this thread waits for `mien prepare`, so that a watchdog can tell the wait from a hang.
+while_preparing: ContextVar[Callable[[], None]] = ContextVar("while_preparing", default=lambda: None)
 
 
 def module_command(name: str, *arguments: str) -> list[str]:
@@ -12,17 +21,41 @@ def module_command(name: str, *arguments: str) -> list[str]:
     return [sys.executable, "-c", f"import sys; sys.path[:] = filter(None, sys.path); {run}", *arguments]
 
 
+class Preparation:
+    """`mien prepare` as a child, which keeps the converter's and the builder's memory out of this process."""
+
+    def __init__(self, *arguments: str) -> None:
+        self._log = os.fdopen(os.memfd_create("mien-prepare"), errors="replace")  # a pipe or a disk could fill
+        command = module_command("mien", "prepare", *arguments)
+        self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=self._log)
+        self._deadline_s = time.monotonic() + PREPARE_S
+
+    def finished(self, wait_s: float = 0.0) -> bool:
+        """Raises its error if it failed."""
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(wait_s)
+        if (status := self._child.returncode) is None and time.monotonic() > self._deadline_s:
+            raise MienError("`mien prepare` has not finished in an hour; run it by itself to see")
+        if status:
+            self._log.seek(0)
+            words = last_words(status, self._log.read())
+            raise MienError(words or "`mien prepare` crashed or ran out of memory; run it by itself to see")
+        return status == 0
+
+    def close(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        self._log.close()
+
+
 def run_prepare(*arguments: str) -> None:
-    """Run `mien prepare` as a child, which keeps the converter's and the builder's memory out of this process."""
-    child = subprocess.run(
-        module_command("mien", "prepare", *arguments), capture_output=True, text=True, errors="replace"
-    )
-    if child.returncode:
-        raise MienError(last_words(child) or "`mien prepare` crashed or ran out of memory; run it by itself to see")
+    with closing(Preparation(*arguments)) as child:
+        while not child.finished(wait_s=1.0):
+            while_preparing.get()()
 
 
-def last_words(child: subprocess.CompletedProcess[str]) -> str | None:
+def last_words(status: int, stderr: str) -> str | None:
     """The error with which a child of ours exited, unless a signal ended it."""
-    lines = child.stderr.splitlines()
+    lines = stderr.splitlines()
     ours = [line.removeprefix("mien: ") for line in lines if line.startswith("mien: ")]
-    return (ours or lines)[-1] if lines and child.returncode > 0 else None
+    return (ours or lines)[-1] if lines and status > 0 else None

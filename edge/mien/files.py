@@ -1,4 +1,4 @@
-"""The cache folder, file hashes, and writing folders all at once."""
+"""The cache folder, file hashes, and writing all at once."""
 
 import hashlib
 import os
@@ -29,10 +29,31 @@ def replacing(target: Path) -> Iterator[Path]:
     try:
         new.mkdir()
         yield new
+        for path in (*new.rglob("*"), new):
+            _flush(path)
         if target.exists():
             target.rename(old)
         new.rename(target)
+        _flush(target.parent)
     finally:
         if old.exists() and not target.exists():
             old.rename(target)
         shutil.rmtree(scratch)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """For one writer at a time."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content)
+    _flush(partial)
+    partial.replace(path)
+    _flush(path.parent)
+
+
+def _flush(path: Path) -> None:
+    """Without it, a cut in power can leave a new name on an empty file."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

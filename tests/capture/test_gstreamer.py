@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ import pytest
 
 from mien.capture import gstreamer, sources
 from mien.clip import CLIP
-from support import SIMULATORS, SMILING, compile_library, of_type, refusal, until
+from support import SIMULATORS, SMILING, children, compile_library, of_type, refusal, until, wait_for
 
 pytest.importorskip("gi", reason="GStreamer's bindings come with the system's Python")
 
@@ -128,6 +129,9 @@ def test_rtsp_with_a_password_and_a_server_that_restarts(daemon, spawn, smile):
     )
     seen = until(events, "expression", camera="cam0", label="happiness")
     assert "Unauthorized" in until(events, "heartbeat", health="degraded")[-1].reason
+    assert not any(
+        b"s3cret" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in (process.pid, *children(process)[:1])
+    )
     server.kill()
     server.wait()
     seen += until(events, "camera", camera="cam0", state="down")
@@ -144,6 +148,36 @@ def test_reads_another_programs_shared_frames(daemon, spawn, socket_path, smile)
     producer = f"filesrc location={smile} ! pngdec ! videoconvert ! imagefreeze is-live=true ! video/x-raw,format=NV12"
     spawn("gst-launch-1.0", "-q", *f"{producer} ! shmsink socket-path={path} wait-for-connection=false".split())
     until(events, "expression", label="happiness")
+
+
+def test_a_stream_that_freezes_or_sends_too_few_bytes_is_down(daemon, spawn, socket_path):
+    path = socket_path.with_name("theirs")
+    small = (
+        f"{TEST_CARD} ! video/x-raw,format=BGRx,width=64,height=48 ! shmsink socket-path={path} wait-for-connection=0"
+    )
+    producer = spawn("gst-launch-1.0", "-q", *small.split())
+    wait_for(path.exists)
+    _, events = daemon(*(f"shm://{path}?width={side}&height=48&format=BGRx" for side in (64, 640)))
+    assert "cam1 is down" in until(events, "heartbeat", health="degraded")[-1].reason
+    wait_for(lambda: until(events, "heartbeat")[-1].cameras[0].state == "up")
+    producer.send_signal(signal.SIGSTOP)
+    try:
+        assert "stopped sending" in until(events, "camera", camera="cam0", state="down")[-1].detail
+    finally:
+        producer.send_signal(signal.SIGCONT)
+    until(events, "camera", camera="cam0", state="up")
+
+
+def test_a_killed_capture_process_leaves_no_shared_memory(daemon, socket_path):
+    process, events = daemon(CLIP, "--loop", "--share", socket_path.with_name("ours"))
+    until(events, "face_found")
+    (worker,) = children(process)
+    (segment,) = Path("/dev/shm").glob(f"shmpipe.{worker:5}.*")
+    os.kill(worker, signal.SIGKILL)
+    until(events, "face_found", face=2)
+    assert not segment.exists()
+    process.terminate()
+    process.wait(10)
 
 
 def test_offers_its_frames_and_a_stalled_reader_delays_nothing(daemon, socket_path, clip):

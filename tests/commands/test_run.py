@@ -9,11 +9,7 @@ import pytest
 
 from mien.clip import CLIP
 from mien.events.client import DaemonError
-from support import MIEN, STORY, of_type, refusal, run_mien, scene, until, write_video
-
-
-def children(process):
-    return [int(pid) for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()]
+from support import MIEN, STORY, children, of_type, refusal, run_mien, scene, until, write_video
 
 
 def alive(pid):

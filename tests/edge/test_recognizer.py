@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 import mien
+from mien.pipeline.options import Options
+from mien.pipeline.pipeline import Pipeline
+from mien.pipeline.stream import Stream
 from support import RESTING, SMILING, STORY, SURPRISED, scene
 
 
@@ -90,8 +93,9 @@ def test_a_48_pixel_face_is_found_within_half_a_second(recognizer, clip, wait):
     assert (results[-1].faces[0].box[2] - results[-1].faces[0].box[0]) * 1280 <= 48
 
 
-def test_at_the_limit_a_larger_face_takes_the_smallests_place(recognizer, clip, monkeypatch):
-    monkeypatch.setattr("mien.face.track.MAX_FACES", 2)
+def test_at_the_limit_a_larger_face_takes_the_smallests_place(clip):
+    recognizer = Stream(pipeline := Pipeline(Options(threads=1, faces=2)), "cam0")
+    pipeline.load()
     small, middle, large = ((clip[RESTING], x, 240, side) for x, side in ((80, 130), (250, 180), (500, 260)))
     results, events = play(recognizer, [scene(small, middle)] * 5 + [scene(small, middle, large)] * 15, fps=10)
     assert presence(events)[2:] == [("face_lost", 2), ("face_found", 3)]

@@ -26,7 +26,10 @@ HELLO = protocol.Hello(protocol.Version(), "0", "run", ["neutral"], protocol.Mod
 def server(socket_path):
     with listening(socket_path) as listener:
         server = Server(
-            listener, lambda: HELLO, lambda: protocol.Heartbeat("ok", None, None, {}, []), [protocol.Camera("a", "up")]
+            [listener],
+            lambda: HELLO,
+            lambda: protocol.Heartbeat("ok", None, None, {}, []),
+            [protocol.Camera("a", "up")],
         )
         yield server
         server.close("stopped")

@@ -3,7 +3,6 @@
 import functools
 import importlib.util
 import os
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ import numpy as np
 from mien.capture.frame import Frame
 from mien.capture.live import Frames, SetupError, trusted
 from mien.errors import MienError
+from mien.passwords import scrub
 
 INSTALL = (
     "install python3-gi, gir1.2-gst-plugins-base-1.0 and the gstreamer1.0-plugins packages, "
@@ -23,7 +23,6 @@ INSTALL = (
 # Frames are dropped only here, after decoding: a decoder needs them all.
 SINK = "video/x-raw,format=BGRx ! appsink name=mien max-buffers=1 drop=true"
 POLL_NS = 100_000_000
-_SECRETS = re.compile(r"""(?<=://)[^/\s]*@|(?:pw|password|passphrase)=(?:"[^"]*"|\S*)|(?<=\w)\?\S+""", re.IGNORECASE)
 
 
 def installed() -> bool:
@@ -47,11 +46,6 @@ def library(namespace: str = "Gst") -> Any:
 
 def has(element: str) -> bool:
     return library().ElementFactory.find(element) is not None
-
-
-def scrub(text: object) -> str:
-    """One line, without the credentials and queries of any URL or pipeline quoted in it."""
-    return " ".join(_SECRETS.sub("", str(text)).split())
 
 
 def converted(head: str) -> list[str]:
@@ -130,6 +124,10 @@ def _frame(sample: Any, base_ns: int) -> Frame:
     try:
         shape, strides = (layout.height, layout.width, 4), (layout.stride[0], 4, 1)
         image = cv2.cvtColor(np.ndarray(shape, np.uint8, memory.data, layout.offset[0], strides), cv2.COLOR_BGRA2BGR)
+    except (TypeError, ValueError) as error:
+        raise MienError(
+            "a frame is smaller than its stated size; check the source's width, height and format"
+        ) from error
     finally:
         buffer.unmap(memory)
     running_ns = sample.get_segment().to_running_time(gst.Format.TIME, buffer.pts)

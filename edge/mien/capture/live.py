@@ -12,8 +12,8 @@ from mien.errors import MienError
 
 MAX_PIXELS = 4096 * 4096
 MAX_STAMP_AGE_S = 5.0
-Side = Annotated[int, msgspec.Meta(gt=0, le=8192)]
-Rate = Annotated[int, msgspec.Meta(gt=0, le=1000)]
+Side = Annotated[int, msgspec.Meta(ge=1, le=8192)]
+Rate = Annotated[int, msgspec.Meta(ge=1, le=1000)]
 Frames = Generator[Frame, None, None]
 
 
@@ -30,6 +30,10 @@ class LiveSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def name(self) -> str:
         """For logs and messages, so without passwords."""
         raise NotImplementedError
+
+    @property
+    def uses_argus(self) -> bool:
+        return False
 
     def check(self) -> None:
         """Raise if it plainly cannot work. This runs in the daemon, so it must not stream."""

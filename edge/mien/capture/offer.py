@@ -1,6 +1,6 @@
 """Offering a source's frames to other programs, through GStreamer's `shmsink`."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,13 @@ def check_offer(path: Path) -> None:
     if not gstreamer.installed():
         raise MienError(f"--share needs GStreamer; {gstreamer.INSTALL}")
     vacate(path, "--share")
+
+
+def remove_memory_of(pid: int) -> None:
+    """What the shmsinks of a process that was killed have left behind."""
+    for segment in Path("/dev/shm").glob(f"shmpipe.{pid:5}.*"):
+        with suppress(OSError):
+            segment.unlink()
 
 
 class Offer:

@@ -1,22 +1,22 @@
 """A recording as a live source."""
 
-import math
 import os
 import time
 from pathlib import Path
-from typing import ClassVar
 
 from mien.capture import recordings
 from mien.capture.frame import Frame
 from mien.capture.live import Frames, LiveSource, check_live_size
 
+REPEAT_S = 1.0  # a recording may hold one frame for as long as it likes, but silence would count as a freeze
+
 
 class FileSource(LiveSource, frozen=True, tag="file"):
     """Played in real time."""
 
-    silence_s: ClassVar[float] = math.inf  # a recording may hold one frame for as long as it likes
     path: bytes  # since not every file name is text
     loop: bool = False
+    paced: bool = True
 
     @property
     def name(self) -> str:
@@ -27,12 +27,15 @@ class FileSource(LiveSource, frozen=True, tag="file"):
 
     def frames(self) -> Frames:
         while True:
-            start_s, last_s, step_s = None, 0.0, 1 / recordings.ASSUMED_FPS
+            start_s, last_s, step_s, held = None, 0.0, 1 / recordings.ASSUMED_FPS, None
             for image, t_s in recordings.frames(Path(os.fsdecode(self.path))):
                 start_s = start_s or time.monotonic()
                 step_s, last_s = t_s - last_s or step_s, t_s
-                time.sleep(max(start_s + t_s - time.monotonic(), 0))
-                yield Frame(image, time.monotonic())
+                while self.paced and (wait_s := start_s + t_s - time.monotonic()) > 0:
+                    time.sleep(min(wait_s, REPEAT_S))
+                    if wait_s > REPEAT_S and held is not None:
+                        yield Frame(held, time.monotonic())
+                yield Frame(held := image, time.monotonic())
             if not self.loop:
                 return
-            time.sleep(step_s)
+            time.sleep(min(step_s, REPEAT_S) * self.paced)

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 from mien.capture.frame import Frame
+from mien.capture.offer import remove_memory_of
 from mien.capture.worker import MEMORY_BYTES, READY, RELEASE_S, Delivered, Job, Stopped
 from mien.children import module_command
 
@@ -52,7 +53,7 @@ class CaptureProcess:
         try:
             note = _NOTES.decode(self._link.recv(65536))
         except (ConnectionError, msgspec.DecodeError):
-            return Stopped("its capture process died"), 0
+            return Stopped("its capture process died; if that recurs, check the camera's driver"), 0
         if isinstance(note, Stopped):
             return note, 0
         return Frame(np.ndarray((note.height, note.width, 3), np.uint8, self._memory), note.t_s), note.dropped
@@ -67,3 +68,4 @@ class CaptureProcess:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(RELEASE_S)
             self._process.kill()
+        remove_memory_of(self._process.pid)

@@ -1,21 +1,40 @@
 """What the user's name for a live source means."""
 
 import os
+import re
+from pathlib import Path
 from typing import TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
 
+from mien.capture.live import LiveSource, Rate, Side
 from mien.capture.playback import FileSource
 from mien.capture.streams import CsiSource, PipelineSource, RtspSource, ShmSource
 from mien.capture.v4l2 import V4l2Source
 from mien.errors import MienError
 
-Source = FileSource | V4l2Source | CsiSource | RtspSource | ShmSource | PipelineSource
+
+class AnyCamera(LiveSource, frozen=True, tag="auto"):
+    """The first that is plugged in, which a `Locator` puts in its place."""
+
+    width: Side | None = None
+    height: Side | None = None
+    fps: Rate | None = None
+
+    @property
+    def name(self) -> str:
+        return "auto"
+
+
+Source = FileSource | V4l2Source | CsiSource | RtspSource | ShmSource | PipelineSource | AnyCamera
 S = TypeVar("S", V4l2Source, CsiSource, ShmSource)
 
 
-def parse(name: str, *, loop: bool = False) -> Source:
+def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | None = None) -> Source:
+    """The rest applies to a file. `folder` is what its path is relative to."""
+    if name == "auto":
+        return AnyCamera()
     scheme, separator, rest = name.partition("://")
     if not separator:
         device, _, query = name.partition("?")
@@ -23,9 +42,14 @@ def parse(name: str, *, loop: bool = False) -> Source:
             return _with_query(V4l2Source, {"path": f"/dev/video{int(device)}"}, query)
         if device.startswith("/dev/") and not device.startswith("/dev/shm/"):
             return _with_query(V4l2Source, {"path": device}, query)
-        return FileSource(os.fsencode(name), loop)
+        path = folder / name if folder else name
+        if re.search(":.*@", name) and not Path(path).exists():  # its name would go into the log
+            raise MienError("a source looks like a mistyped URL; write rtsp://USER:PASSWORD@HOST/PATH")
+        return FileSource(os.fsencode(path), loop, paced)
     target, _, query = rest.partition("?")
     match scheme.lower():
+        case "csi" | "shm" if "@" in target and ":" in target:
+            raise MienError(f"{scheme}:// takes no user or password; use rtsp:// for a network camera")
         case "csi":
             return _with_query(CsiSource, {"sensor": target}, query)
         case "shm":

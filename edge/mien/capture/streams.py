@@ -10,6 +10,7 @@ from mien.capture import gstreamer
 from mien.capture.live import Frames, LiveSource, Rate, SetupError, Side
 from mien.capture.offer import caps_file
 from mien.errors import MienError
+from mien.passwords import bare_url, scrub
 
 PATIENCE_S = 10.0  # Argus starts slowly, and a network stream must reach a key frame
 
@@ -34,6 +35,10 @@ class CsiSource(_Stream, frozen=True, tag="csi"):
     def name(self) -> str:
         return f"csi://{self.sensor}"
 
+    @property
+    def uses_argus(self) -> bool:
+        return True
+
     def frames(self) -> Frames:
         if not gstreamer.has("nvarguscamerasrc"):
             raise SetupError(f"{self.name} needs nvarguscamerasrc; on a Jetson, install nvidia-l4t-gstreamer")
@@ -48,8 +53,7 @@ class RtspSource(_Stream, frozen=True, tag="rtsp"):
 
     @property
     def name(self) -> str:
-        scheme, _, rest = self.url.partition("://")
-        return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+        return bare_url(self.url)
 
     def frames(self) -> Frames:
         # TCP loses no packets to smear the picture. decodebin prefers NVIDIA's decoder where there is one.
@@ -95,7 +99,11 @@ class PipelineSource(_Stream, frozen=True, tag="gst"):
 
     @property
     def name(self) -> str:
-        return f"gst://{gstreamer.scrub(self.description)}"
+        return f"gst://{scrub(self.description)}"
+
+    @property
+    def uses_argus(self) -> bool:
+        return "nvarguscamerasrc" in self.description
 
     def frames(self) -> Frames:
         head = re.sub(r"!\s*appsink\b[^!]*$", "", self.description)  # pipelines written for OpenCV end in one

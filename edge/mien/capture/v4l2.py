@@ -37,13 +37,16 @@ class V4l2Source(LiveSource, frozen=True, tag="v4l2"):
             finally:
                 os.close(device)
         except FileNotFoundError as error:
-            raise MienError(f"there is no camera at {self.path}; plug one in, or name another or a file") from error
+            raise self.absent() from error
         except PermissionError as error:
             raise MienError(f"no permission to use {self.path}; add this user to the video group") from error
         except OSError as error:
             raise MienError(f"{self.path} is not a camera ({error.strerror}); name one such as /dev/video0") from error
         if not abilities & CAPTURES_VIDEO:  # USB cameras add a second node that carries only metadata
             raise MienError(f"{self.path} does not capture video; try the camera's other /dev/video node")
+
+    def absent(self) -> MienError:
+        return MienError(f"there is no camera at {self.path}; plug one in, or name another or a file")
 
     def frames(self) -> Frames:
         self.check()

@@ -14,6 +14,7 @@ import threading
 import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import msgspec
@@ -22,17 +23,22 @@ import numpy as np
 from mien.capture.frame import Frame
 from mien.capture.live import MAX_PIXELS, SetupError, check_live_size
 from mien.capture.offer import Offer
+from mien.capture.playback import FileSource
 from mien.capture.sources import Source
 from mien.errors import MienError
 
 MEMORY_BYTES = 3 * MAX_PIXELS  # only the pages that a frame touches exist
 READY = b"r"
 RELEASE_S = 2.0  # how long a worker gets to let go of its camera
+Rotation = Literal[0, 90, 180, 270]
+TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 class Job(msgspec.Struct, frozen=True):
     source: Source
     share: str | None = None  # where to offer its frames to other programs
+    rotation: Rotation = 0  # degrees clockwise that make its picture upright
+    max_fps: int | None = None
 
 
 class Delivered(msgspec.Struct, tag=True):
@@ -90,6 +96,11 @@ def _read(job: Job, courier: _Courier) -> Stopped:
             offer = stack.enter_context(closing(Offer(Path(job.share)))) if job.share else None
             for frame in stack.enter_context(closing(job.source.frames())):
                 check_live_size(frame, job.source.name)
+                if job.rotation:
+                    frame = Frame(cv2.rotate(frame.image, TURNS[job.rotation]), frame.t_s)
+                if isinstance(job.source, FileSource) and not job.source.paced:
+                    courier.wait_until_idle()
+                    frame = Frame(frame.image, time.monotonic())
                 courier.offer(frame)
                 if offer:
                     offer.send(frame.image)

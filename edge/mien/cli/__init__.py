@@ -7,11 +7,12 @@ import sys
 import click
 
 from mien import __version__
-from mien.cli import analyze, bench, demo, doctor, evaluate, export, prepare, run, status, train, watch
-from mien.errors import MienError
+from mien.cli import analyze, bench, demo, doctor, evaluate, export, model, prepare, run, soak, status, train, watch
+from mien.errors import MienError, RestartError
 from mien.events.client import DaemonError
+from mien.passwords import hide_from_title
 
-COMMANDS = (analyze, bench, demo, doctor, evaluate, export, prepare, run, status, train, watch)
+COMMANDS = (analyze, bench, demo, doctor, evaluate, export, model, prepare, run, soak, status, train, watch)
 
 
 @click.group(commands=[module.command for module in COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
@@ -20,17 +21,34 @@ def group() -> None:
     """Facial-expression events for robot controllers. Start with `mien demo`."""
 
 
+class _JournalFormat(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        priority = {logging.ERROR: 3, logging.WARNING: 4}.get(record.levelno, 6)
+        return f"<{priority}>{super().format(record)}"
+
+
+def _start_logging() -> logging.Logger:
+    handler, stderr = logging.StreamHandler(), os.fstat(2)
+    to_journal = os.environ.get("JOURNAL_STREAM") == f"{stderr.st_dev}:{stderr.st_ino}"
+    handler.setFormatter(_JournalFormat() if to_journal else logging.Formatter("mien: %(message)s"))
+    logging.basicConfig(handlers=[handler])
+    (log := logging.getLogger("mien")).setLevel(logging.INFO)
+    return log
+
+
 def main() -> None:
+    hide_from_title()
     # We name what is wrong with a file ourselves; the decoders would add their own chatter.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     # OpenBLAS otherwise starts a spinning thread a core, in every process, before it can be told not to.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="mien: %(message)s")
-    logging.getLogger("mien").setLevel(logging.INFO)
+    log = _start_logging()
     try:
         group(prog_name="mien")
     except (MienError, DaemonError) as error:
-        sys.exit("mien: " + " ".join(str(error).splitlines()))
+        log.error("%s", " ".join(str(error).splitlines()))
+        sys.exit(os.EX_TEMPFAIL if isinstance(error, RestartError) else 1)
     except OSError as error:
-        sys.exit(f"mien: {error}; check the path, its permissions and the free space")
+        log.error("%s; check the path, its permissions and the free space", error)
+        sys.exit(1)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from mien.children import module_command
-from mien.cli.shared import pipeline_options
+from mien.cli.shared import as_arguments, pipeline_options
 from mien.cli.text import narrate
 from mien.clip import CLIP
 from mien.events.client import subscribe
@@ -30,8 +30,7 @@ def command(options: Options) -> None:
     click.echo("Playing a synthetic clip: a public-domain portrait of Grace Hopper, made to smile and look surprised.")
     with tempfile.TemporaryDirectory(prefix="mien-") as folder:
         path = Path(folder) / "events.sock"
-        chosen = [f"--{name}={value}" for name, value in vars(options).items() if value is not None]
-        run = module_command("mien", "run", str(CLIP), f"--socket={path}", *chosen)
+        run = module_command("mien", "run", str(CLIP), f"--socket={path}", *as_arguments(options))
         with subprocess.Popen(run, stderr=subprocess.PIPE, text=True) as daemon:
             try:
                 for line in narrate(subscribe(path, wait_s=START_S)):

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from mien.board import jetson_release
-from mien.cli.shared import PATH, model_option, runtime_option
+from mien.cli.shared import PATH, config_option, model_option, runtime_option
 from mien.errors import MienError
+from mien.pipeline.options import Options
 
 if TYPE_CHECKING:
     from mien.runtime.contract import Graphs
@@ -16,13 +17,23 @@ if TYPE_CHECKING:
 
 @click.command("prepare")
 @click.option("--from", "source", type=PATH, metavar="FOLDER", help="Take the mediapipe wheel from here, offline.")
+@config_option
 @model_option
 @runtime_option
 @click.option("--network", hidden=True, help="Build only this engine, for a runtime that found it missing.")
-def command(source: Path | None, model: Path | None, runtime: str, network: str | None) -> None:
+@click.option("--try", "flow", hidden=True, help="Then run the model on a face, with this flow engine.")
+def command(
+    source: Path | None,
+    config_path: Path | None,
+    model: Path | None,
+    runtime: str,
+    network: str | None,
+    flow: str | None,
+) -> None:
     """Fetch the face models, and build this machine's engines.
 
     Other commands do this when they need to. It all goes under $MIEN_CACHE, or else the user's cache folder.
+    With --config, it prepares what a daemon with that config would serve.
     """
     import msgspec
 
@@ -34,10 +45,20 @@ def command(source: Path | None, model: Path | None, runtime: str, network: str 
     if network:
         build_engines([msgspec.json.decode(network, type=Graphs, dec_hook=lambda _, path: Path(path))])
         return
+    if config_path:
+        from mien.service import config, installed
+
+        options = config.read(config_path).serving(installed.current())
+        model = model or (Path(options.model) if options.model else None)
+        runtime = options.runtime if runtime == "auto" else runtime
     bundle = open_bundle(model) if runtime != "onnxruntime" else None
     prepare(source)
     click.echo(f"The face models are ready in {models.folder()}")
-    if bundle:
+    if flow:
+        from mien.pipeline.trial import try_out
+
+        try_out(Options(model, runtime, flow, threads=1))
+    elif bundle:
         build_engines(bundle.networks(), required=runtime == "tensorrt" or bool(jetson_release()))
 
 

@@ -1,35 +1,82 @@
 """`mien run`"""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
-from mien.cli.shared import pipeline_options, socket_option
+from mien.cli.shared import config_option, pipeline_options, socket_option
 from mien.errors import MienError
 from mien.pipeline.options import Options
+
+if TYPE_CHECKING:
+    from mien.capture.worker import Job
 
 
 @click.command("run")
 @click.argument("names", metavar="[SOURCE]...", nargs=-1)
+@config_option
+@click.option("--check", is_flag=True, help="Only check the config and its model.")
 @socket_option
 @click.option("--loop", is_flag=True, help="Play files again when they end.")
 @click.option("--share", "shares", metavar="PATH", multiple=True, help="Offer frames as shm://PATH; once a source.")
+@click.option("--unpaced", is_flag=True, hidden=True, help="Play files as fast as they are taken, for `mien soak`.")
 @pipeline_options
-def command(names: tuple[str, ...], socket_path: Path, loop: bool, shares: tuple[str, ...], options: Options) -> None:
+def command(
+    names: tuple[str, ...],
+    config_path: Path | None,
+    check: bool,
+    socket_path: Path,
+    loop: bool,
+    shares: tuple[str, ...],
+    unpaced: bool,
+    options: Options,
+) -> None:
     """Watch cameras and publish events on a socket.
 
-    A SOURCE is a USB camera (0, the default, or /dev/video0), csi://0, rtsp://HOST/PATH, shm://PATH, gst://PIPELINE,
-    or a file, which is played in real time.
+    A SOURCE is a USB camera (0, the default, or /dev/video0), csi://0, auto, rtsp://HOST/PATH, shm://PATH,
+    gst://PIPELINE, or a file, which is played in real time. Sources and options given here replace the config's.
+    SIGHUP reads the config again.
     """
+    from mien.model.bundle import open_bundle
+    from mien.service import config, daemon, installed
+    from mien.service.settings import Settings
+
+    if config_path and not names and (loop or shares):
+        raise MienError("--loop and --share go with a SOURCE; for the config's cameras, set `loop` and `share` there")
+    cameras = _jobs(names or ("0",), shares, loop, unpaced) if names or not config_path else {}
+    context = click.get_current_context()
+    typed = {name for name in context.params if context.get_parameter_source(name) != ParameterSource.DEFAULT}
+
+    def read() -> Settings:
+        settings = config.read(config_path) if config_path else Settings(options=options)
+        if not (cameras or settings.cameras):
+            raise MienError(f'{config_path} names no camera; add [cameras.front], with source = "auto" under it')
+        return replace(
+            settings,
+            cameras=cameras or settings.cameras,
+            options=replace(settings.options, **{name: vars(options)[name] for name in typed & vars(options).keys()}),
+            socket=socket_path if "socket_path" in typed else settings.socket,
+            attended=bool(cameras),
+        )
+
+    if check:
+        settings = read()
+        model = open_bundle(settings.serving(installed.current()).model).manifest.name
+        click.echo(f"The settings are sound: the model {model}, on {', '.join(settings.cameras)}")
+    else:
+        daemon.run(read, reloads=bool(config_path), governed=not unpaced)
+
+
+def _jobs(names: tuple[str, ...], shares: tuple[str, ...], loop: bool, unpaced: bool) -> "dict[str, Job]":
     from mien.capture.sources import parse
     from mien.capture.worker import Job
-    from mien.service import daemon
 
-    sources = [parse(name, loop=loop) for name in names or ["0"]]
-    if len(shares) > len(sources) or len(set(shares)) < len(shares):
+    if len(shares) > len(names) or len(set(shares)) < len(shares):
         raise MienError("--share is given too often; give it once for each source, in order, with different paths")
-    daemon.run(
-        [Job(source, shares[at] if at < len(shares) else None) for at, source in enumerate(sources)],
-        socket_path,
-        options,
-    )
+    return {
+        f"cam{at}": Job(parse(name, loop=loop, paced=not unpaced), shares[at] if at < len(shares) else None)
+        for at, name in enumerate(names)
+    }

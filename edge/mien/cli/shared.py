@@ -11,9 +11,10 @@ import click
 
 from mien.errors import MienError
 from mien.events.client import default_socket
-from mien.pipeline.options import ALL_FLOWS, RUNTIMES, SENSITIVITY, Options
+from mien.pipeline.options import ALL_FLOWS, MAX_THREADS, RUNTIMES, SENSITIVITY, Options
 
 PATH = click.Path(path_type=Path, readable=False)  # unchecked here: the readers give better errors
+THREADS = click.IntRange(1, MAX_THREADS)
 
 socket_option = click.option(
     "--socket",
@@ -22,6 +23,7 @@ socket_option = click.option(
     default=default_socket,
     help="The daemon's socket.  [default: $MIEN_SOCKET, /run/mien/events.sock, or the user's own]",
 )
+config_option = click.option("--config", "config_path", type=PATH, metavar="FILE", help="The daemon's config file.")
 model_option = click.option("--model", type=PATH, metavar="BUNDLE", help="A bundle's folder, or `cleared`.")
 runtime_option = click.option(
     "--runtime", type=click.Choice(["auto", *RUNTIMES]), default="auto", show_default=True, help="Inference back end."
@@ -35,7 +37,7 @@ sensitivity_option = click.option(
 recipe_option = click.option("--recipe", metavar="R", help="hybrid, ftms, another built-in recipe, or a TOML file.")
 from_option = click.option("--from", "base", type=PATH, metavar="BUNDLE", help="Adapt this bundle, or `default`.")
 seed_option = click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="In place of the recipe's.")
-all_threads_option = click.option("--threads", type=click.IntRange(1, 256), help="CPU threads to use.  [default: all]")
+all_threads_option = click.option("--threads", type=THREADS, help="CPU threads to use.  [default: all]")
 
 
 def training_threads(threads: int | None) -> int:
@@ -51,7 +53,7 @@ def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
     @model_option
     @runtime_option
     @flow_option
-    @click.option("--threads", type=click.IntRange(1, 256), default=1, show_default=True, help="CPU threads to use.")
+    @click.option("--threads", type=THREADS, default=1, show_default=True, help="CPU threads to use.")
     @sensitivity_option
     @functools.wraps(command)
     def wrapper(
@@ -70,3 +72,9 @@ def needing_extra(extra: str) -> Iterator[None]:
         raise MienError(
             f"this command needs {error.name}; in mien's source folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+def as_arguments(options: Options) -> list[str]:
+    """What `pipeline_options` would turn into these, for a child. It serves the packaged model unless told another."""
+    chosen = {**vars(options), "model": options.model or "default"}
+    return [f"--{name}={value}" for name, value in chosen.items() if name != "faces"]

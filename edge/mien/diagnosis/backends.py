@@ -52,7 +52,7 @@ def _in_child(kind: str, name: str, bundle: Path) -> list[Finding]:
         return msgspec.json.decode(
             next(line for line in child.stdout.splitlines() if line.startswith("[{")), type=list[Finding]
         )
-    detail = last_words(child) or f"it crashed its process (signal {-child.returncode})"
+    detail = last_words(child.returncode, child.stderr) or f"it crashed its process (signal {-child.returncode})"
     if name == "onnxruntime" and jetson_release():
         return [Finding(f"{kind} {name}", "warn", detail, "use TensorRT, or a power mode with every core online")]
     return [Finding(f"{kind} {name}", "fail", detail, f"reinstall it, or choose another with --{kind}")]

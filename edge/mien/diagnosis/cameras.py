@@ -5,12 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from mien.board import host_path
+from mien.capture.devices import Locator, plugged_in
 from mien.capture.frame import Frame
 from mien.capture.process import CaptureProcess
 from mien.capture.sources import Source
-from mien.capture.streams import CsiSource
-from mien.capture.v4l2 import V4l2Source
 from mien.capture.worker import Job
 from mien.diagnosis.finding import Finding, Status
 from mien.errors import MienError
@@ -31,7 +29,7 @@ def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
         if heartbeat:
             held = {camera.source for camera in heartbeat.cameras}
             yield from _from_daemon(heartbeat)
-    sources = named or list(_plugged_in())
+    sources = named or list(plugged_in())
     for source in sources:
         if source.name not in held:
             yield _try(source, "fail" if named else "warn")
@@ -52,19 +50,10 @@ def _from_daemon(heartbeat: Event) -> Iterator[Finding]:
             yield Finding(f"camera {camera.source}", "ok", detail)
 
 
-def _plugged_in() -> Iterator[Source]:
-    sensors = 0
-    for node in sorted(host_path("/sys/class/video4linux").glob("video*")):
-        if (node / "name").read_text().startswith("vi-output"):  # a CSI sensor, whose raw frames only Argus develops
-            yield CsiSource(sensors)
-            sensors += 1
-        elif (node / "index").read_text().strip() == "0":  # a camera's later nodes carry metadata
-            yield V4l2Source(f"/dev/{node.name}")
-
-
 def _try(source: Source, severity: Status) -> Finding:
     check = f"camera {source.name}"
     try:
+        source = Locator(source).find()
         source.check()
     except MienError as error:
         return Finding.of_error(check, severity, error)

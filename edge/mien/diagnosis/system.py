@@ -18,8 +18,8 @@ from mien.board import host_path, jetson_release
 from mien.diagnosis.finding import Finding
 from mien.errors import MienError
 from mien.service import telemetry
+from mien.service.deployment import SERVICE_USER
 
-SERVICE_USER = "mien"
 GPU_NODES = ("nvmap", "nvhost-*", "nvgpu/*/ctrl", "nvidiactl", "nvidia[0-9]*", "dri/renderD*")
 PROFILING = ("dbg", "prof", "ctxsw", "sched")  # nodes that only debuggers open
 

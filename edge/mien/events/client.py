@@ -69,9 +69,11 @@ class Subscription:
         while not (connection := self._connect(deadline_s)):
             time.sleep(RETRY_S)
         with connection, connection.makefile("rb") as lines:
+            connection.settimeout(max(deadline_s - time.monotonic(), SILENCE_S))
             while True:
                 try:
                     line = lines.readline()
+                    connection.settimeout(SILENCE_S)
                 except OSError as error:
                     raise self._lost() from error
                 yield (event := self._parse(line))

@@ -7,7 +7,7 @@ import msgspec
 Box = tuple[float, float, float, float]
 Pose = tuple[float, float, float]
 Reason = Literal["unsure", "turned", "covered", "small", "dark"]
-LostReason = Literal["gone", "camera"]
+LostReason = Literal["gone", "camera", "reloaded"]
 CameraState = Literal["starting", "up", "down", "ended"]
 Health = Literal["starting", "ok", "degraded"]
 

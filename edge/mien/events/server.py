@@ -4,6 +4,7 @@ import asyncio
 import socket
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from mien.events.protocol import Change, Frame, Heartbeat, Hello, Message, encode
 from mien.events.state import State
@@ -19,11 +20,13 @@ class Server:
 
     def __init__(
         self,
-        listener: socket.socket,
+        listeners: Sequence[socket.socket],
         hello: Callable[[], Hello],
         pulse: Callable[[], Heartbeat],
         initial: Iterable[Change] = (),
+        max_subscribers: int = MAX_SUBSCRIBERS,
     ) -> None:
+        self.max_subscribers = max_subscribers
         self._hello, self._pulse = hello, pulse
         self._state = State()
         for change in initial:
@@ -31,8 +34,8 @@ class Server:
         self._subscribers: set[Subscriber] = set()
         self._loop = asyncio.new_event_loop()
         self._stopping: asyncio.Future[str] = self._loop.create_future()
-        # The loop gets a copy of the socket, so the path stays claimed until its owner lets go.
-        serving = self._serve(listener.dup())
+        # The loop gets a copy of each socket, so the path stays claimed until its owner lets go.
+        serving = self._serve([listener.dup() for listener in listeners])
         self._thread = threading.Thread(target=self._loop.run_until_complete, args=[serving], daemon=True)
         self._thread.start()
 
@@ -40,20 +43,25 @@ class Server:
         """Hand messages over, from any thread. The server fills in their `seq` and `t_us`."""
         self._loop.call_soon_threadsafe(self._distribute, messages)
 
+    def introduce(self) -> None:
+        """Send everyone `hello` and a snapshot again, from any thread."""
+        self._loop.call_soon_threadsafe(self._introduce)
+
     def close(self, reason: str) -> None:
         self._loop.call_soon_threadsafe(self._stopping.set_result, reason)
         self._thread.join()
         self._loop.close()
 
-    async def _serve(self, listener: socket.socket) -> None:
-        server = await self._loop.create_unix_server(
-            lambda: Subscriber(self._state, self._greet, self._subscribers.discard), sock=listener
-        )
+    async def _serve(self, listeners: list[socket.socket]) -> None:
+        accept = partial(Subscriber, self._state, self._hello, self._greet, self._subscribers.discard)
+        # Not create_unix_server, which from Python 3.13 unlinks the path on closing, though it may be systemd's.
+        servers = [await self._loop.create_server(accept, sock=sock, backlog=socket.SOMAXCONN) for sock in listeners]
         while not (await asyncio.wait([self._stopping], timeout=HEARTBEAT_S))[0]:
             heartbeat = self._pulse()
             heartbeat.seq = self._state.seq
             self._broadcast(heartbeat, list(self._subscribers))
-        server.close()
+        for server in servers:
+            server.close()
         deadline_s = self._loop.time() + FAREWELL_S
         while True:
             for subscriber in list(self._subscribers):
@@ -65,12 +73,16 @@ class Server:
                 break
 
     def _greet(self, subscriber: Subscriber) -> None:
-        subscriber.tell(self._hello())
-        if len(self._subscribers) >= MAX_SUBSCRIBERS:
-            subscriber.refuse(f"the daemon already has {MAX_SUBSCRIBERS} subscribers; close one")
+        if len(self._subscribers) >= self.max_subscribers:
+            subscriber.tell(self._hello())
+            subscriber.refuse(f"the daemon already has {self.max_subscribers} subscribers; close one")
         else:
-            subscriber.tell(self._state.snapshot())
+            subscriber.introduce()
             self._subscribers.add(subscriber)
+
+    def _introduce(self) -> None:
+        for subscriber in list(self._subscribers):
+            subscriber.introduce()
 
     def _distribute(self, messages: Sequence[Change | Frame]) -> None:
         for message in messages:

@@ -8,7 +8,7 @@ from typing import cast
 
 import msgspec
 
-from mien.events.protocol import Bye, Error, Frame, Message, Watch, encode
+from mien.events.protocol import Bye, Error, Frame, Hello, Message, Watch, encode
 from mien.events.state import State
 
 # A slow reader should get a fresh snapshot, not seconds of history: the kernel's default holds over 5 s of frames.
@@ -25,14 +25,18 @@ class Subscriber(asyncio.BufferedProtocol):
     """Never blocks. While its queue is full it skips messages, and it sends a snapshot once there is room."""
 
     def __init__(
-        self, state: State, joined: Callable[["Subscriber"], None], left: Callable[["Subscriber"], None]
+        self,
+        state: State,
+        hello: Callable[[], Hello],
+        joined: Callable[["Subscriber"], None],
+        left: Callable[["Subscriber"], None],
     ) -> None:
-        self._state, self._joined, self._left = state, joined, left
+        self._state, self._hello, self._joined, self._left = state, hello, joined, left
         self._inbox = bytearray(MAX_REQUEST_BYTES)
         self._filled = 0
         self._watch = Watch("watch", frames=False)
         self._frame_due_us: dict[str, float] = {}
-        self._full = self._skipped = False
+        self._full = self._skipped = self._stranger = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -91,6 +95,12 @@ class Subscriber(asyncio.BufferedProtocol):
         """Send a message meant for this subscriber alone."""
         self.send(encode(msgspec.structs.replace(message, seq=self._state.seq, t_us=now_us())))
 
+    def introduce(self) -> None:
+        """Send `hello` and a snapshot, now or once there is room."""
+        self._stranger = self._skipped = True
+        if not self._full:
+            self._catch_up()
+
     def refuse(self, reason: str) -> None:
         self.tell(Error(reason))
         self.dismiss(reason)
@@ -103,6 +113,9 @@ class Subscriber(asyncio.BufferedProtocol):
         self.transport.close()
 
     def _catch_up(self) -> None:
+        if self._stranger:
+            self._stranger = False
+            self.tell(self._hello())
         if self._skipped:
             self._skipped = False
             self.tell(self._state.snapshot())

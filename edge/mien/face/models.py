@@ -10,12 +10,13 @@ from mien.runtime.contract import MAX_BATCH, Graphs
 
 NAMES = ("near", "far", "mesh")
 REFERENCES = Path(__file__).with_name("references")
+SHIPPED = Path(__file__).with_name("converted")  # only the Debian package has it
 HASHES = "hashes.json"
 
 
 def folder() -> Path:
     """The number in the name rises whenever the conversion changes, so that upgrades convert afresh."""
-    return cache_folder() / "face-models-1"
+    return SHIPPED if SHIPPED.is_dir() else cache_folder() / "face-models-1"
 
 
 def path(name: str) -> Path:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from mien.arrays import Array
 from mien.face.crop import Square
 from mien.face.detect import Scan, plan_scans
-from mien.face.find import MAX_FACES, Finder, is_new, separation
+from mien.face.find import Finder, is_new, separation
 from mien.face.landmarks import Landmarks
 from mien.face.likeness import Likeness
 
@@ -61,8 +61,8 @@ class Track:
 class Tracker:
     """Tracks of one camera. `numbers` may be shared, to keep them unique across cameras."""
 
-    def __init__(self, finder: Finder, numbers: Iterator[int], width: int, height: int) -> None:
-        self._finder = finder
+    def __init__(self, finder: Finder, numbers: Iterator[int], width: int, height: int, most: int) -> None:
+        self._finder, self._most = finder, most
         self._numbers = numbers
         self._scans = plan_scans(width, height)
         self._next_scan = 0
@@ -132,7 +132,7 @@ class Tracker:
         if hidden:
             max(hidden, key=lambda track: track.own.to(likeness)).see(face, likeness, t_s, alone=False)
             return
-        if len(self._tracks) == MAX_FACES:
+        if len(self._tracks) == self._most:
             smallest = min(self._tracks, key=lambda track: track.landmarks.size)
             if face.size < OUST_RATIO * smallest.landmarks.size:
                 return

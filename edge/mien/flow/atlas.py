@@ -67,7 +67,7 @@ class _Atlas:
 
     def submit(self, references: Array, images: Array) -> Deferred[Array]:
         if self._running:
-            self._running.result()
+            self._running.settle()
         count, side = len(references), self._pitch * GRID
         for atlas, faces in ((self.session.references, references), (self.session.images, images)):
             tiles = atlas.reshape(COLUMNS, side, COLUMNS, side).swapaxes(1, 2)

@@ -9,6 +9,8 @@ RUNTIMES = ("tensorrt", "onnxruntime")
 FLOWS = ("nvof", "vpi", "cpu")  # those that keep up with a camera
 ALL_FLOWS = (*FLOWS, "tvl1")
 SENSITIVITY = 0.5
+MAX_FACES = 16
+MAX_THREADS = 256
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Options:
     flow: str = "auto"
     threads: int | None = None  # None: one for inference, and OpenCV's and BLAS's pools left as they are
     sensitivity: float = SENSITIVITY
+    faces: int = MAX_FACES  # to track in each camera
 
     def __post_init__(self) -> None:
         if self.threads is not None and self.threads < 1:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 
 import cv2
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mien.arrays import Array
@@ -36,8 +37,7 @@ class Pipeline:
         self.labels = self.bundle.labels
         self.face_numbers = itertools.count(1)
         self.fallbacks: list[str] = []  # why a Jetson is doing on its CPU what its accelerators should
-        self.sensitivity = options.sensitivity
-        self._options = options
+        self.options = options
         passed_over: list[str] = []
         self.runtime = open_runtime(options.runtime, options.threads or 1, passed_over)
         slower_flows: list[str] = []
@@ -45,22 +45,33 @@ class Pipeline:
         if jetson_release():
             self._report(passed_over + slower_flows * (self.flow.name == "cpu"))
 
+    @property
+    def description(self) -> str:
+        return f"the model {self.bundle.manifest.name}, {self.runtime.name} and {self.flow.name} flow"
+
+    @property
+    def prepared(self) -> bool:
+        """Whether `load` has nothing to fetch or build."""
+        return models.intact() and all(map(self.runtime.has_built, self.bundle.networks()))
+
     def load(self) -> None:
         models.ensure()
         try:
             self._load_networks()
         except MienError as error:
-            if (self._options.runtime, self.runtime.name) != ("auto", "tensorrt"):
+            if (self.options.runtime, self.runtime.name) != ("auto", "tensorrt"):
                 raise
             self._report([f"the tensorrt runtime is unusable: {error}"])
             self.runtime.close()
             probe_onnxruntime()
-            self.runtime = open_runtime("onnxruntime", self._options.threads or 1)
+            self.runtime = open_runtime("onnxruntime", self.options.threads or 1)
             self._load_networks()
 
     def _load_networks(self) -> None:
         self.finder = Finder(self.runtime)
         self.scorer = Scorer(self.bundle, self.runtime, self.flow)
+        if self.runtime.name == "tensorrt":  # a GPU that fails every call should do so now, while `auto` has a choice
+            self.finder.find(np.zeros((64, 64, 3), np.uint8))
 
     def _report(self, fallbacks: list[str]) -> None:
         for fallback in fallbacks:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mien.arrays import Array
-from mien.events.protocol import Camera, CameraState, Change, Expression, Face, FaceFound, FaceLost, Frame
+from mien.events.protocol import Camera, CameraState, Change, Expression, Face, FaceFound, FaceLost, Frame, LostReason
 from mien.expression.reader import ExpressionReader
 from mien.face.track import Track, Tracker
 from mien.model.fusion import Tally
@@ -25,31 +25,27 @@ class Stream:
     def __init__(self, pipeline: Pipeline, camera: str, rest: Reading | None = None) -> None:
         self._pipeline, self._camera, self._rest = pipeline, camera, rest
         self._size: tuple[int, int] | None = None
+        self._tracker: Tracker | None = None
         self._readers: dict[int, ExpressionReader] = {}
+        self._told: dict[int, str | None] = {}  # each face's label, as the events so far have it
         self._capture_us = 0
 
     def process(self, image: Array, t_s: float) -> Result:
-        """Take a BGR frame. `t_s` must not go backwards."""
-        self._capture_us = report.microseconds(t_s)
-        events: list[Change] = []
-        if self._size != (size := (image.shape[1], image.shape[0])):
-            events += self._lose_all()
-            self._size = size
-            self._tracker = Tracker(self._pipeline.finder, self._pipeline.face_numbers, *size)
+        """Take a BGR frame. `t_s` must not go backwards. If a back end fails on it, no event is lost."""
+        self._capture_us, pipeline = report.microseconds(t_s), self._pipeline
+        resized = self._size != (size := (image.shape[1], image.shape[0]))
+        if resized or not self._tracker:
+            self._tracker = Tracker(pipeline.finder, pipeline.face_numbers, *size, pipeline.options.faces)
         tracks = self._tracker.update(image, t_s)
-        for number in [number for number in self._readers if number not in tracks]:
-            del self._readers[number]
-            events.append(FaceLost(self._capture_us, self._camera, number, "gone"))
-        before = {number: reader.smoother.label for number, reader in self._readers.items()}
-        for number in [number for number in tracks if number not in before]:
-            self._readers[number] = ExpressionReader(self._pipeline.bundle, t_s, self._pipeline.sensitivity)
+        self._readers = {
+            number: self._readers.get(number) or ExpressionReader(pipeline.bundle, t_s, pipeline.options.sensitivity)
+            for number in tracks
+        }
         readings = self._read(image, tracks, t_s)
-        faces = []
-        for number, track in tracks.items():
-            face = self._tell(number, track, before, image, events)
-            if track.visible:
-                faces.append(face)
-        return Result(faces, events, readings)
+        self._size = size
+        events = self._lose([number for number in self._told if number not in tracks], "camera" if resized else "gone")
+        faces = [self._tell(number, track, image, events) for number, track in tracks.items()]
+        return Result([face for face in faces if tracks[face.face].visible], events, readings)
 
     def messages(self, image: Array, t_s: float) -> list[Change | Frame]:
         """`process`, as the protocol tells it."""
@@ -64,15 +60,21 @@ class Stream:
         """The camera stopped: its faces go first. A later frame starts afresh."""
         width, height = self._size or (None, None)
         self._size = None
-        return [*self._lose_all(), Camera(self._camera, state, width, height, detail)]
+        return [*self._lose(list(self._told), "camera"), Camera(self._camera, state, width, height, detail)]
+
+    def switch(self, pipeline: Pipeline) -> list[Change]:
+        """Go on with other models. No track survives it, since its references were the old ones' readings."""
+        self._pipeline, self._tracker = pipeline, None
+        return self._lose(list(self._told), "reloaded")
 
     def tallies(self) -> dict[int, Tally]:
         """How the frames of each current face have voted so far."""
         return {number: reader.tally for number, reader in self._readers.items()}
 
-    def _lose_all(self) -> list[Change]:
-        numbers, self._readers = self._readers, {}
-        return [FaceLost(self._capture_us, self._camera, number, "camera") for number in numbers]
+    def _lose(self, numbers: list[int], reason: LostReason) -> list[Change]:
+        for number in numbers:
+            del self._told[number]
+        return [FaceLost(self._capture_us, self._camera, number, reason) for number in numbers]
 
     def _read(self, image: Array, tracks: dict[int, Track], t_s: float) -> dict[int, Reading]:
         """Move every track's reader on by a frame."""
@@ -89,14 +91,12 @@ class Stream:
                 self._readers[number].miss(t_s)
         return readings
 
-    def _tell(
-        self, number: int, track: Track, before: dict[int, str | None], image: Array, events: list[Change]
-    ) -> Face:
-        """Describe one track, adding to `events` how it differs from the labels `before` this frame."""
-        settled, previous = self._readers[number].smoother, before.get(number)
+    def _tell(self, number: int, track: Track, image: Array, events: list[Change]) -> Face:
+        """Describe one track, adding to `events` how it differs from what was last told."""
+        settled, previous = self._readers[number].smoother, self._told.get(number)
         labels = self._pipeline.labels
         face = report.face(number, track.landmarks, image, labels, settled.scores, settled.label, settled.reason)
-        if number not in before:
+        if number not in self._told:
             events.append(FaceFound(self._capture_us, self._camera, number, face.box))
         if face.label != previous:
             events.append(
@@ -113,4 +113,5 @@ class Stream:
                     reason=face.reason,
                 )
             )
+        self._told[number] = face.label
         return face

@@ -54,6 +54,9 @@ class Runtime(Protocol):
     description: str  # its version and device
     precisions: dict[str, str]  # of each network loaded: int8, fp16 or fp32
 
+    def has_built(self, graphs: Graphs) -> bool:
+        """Whether `load` will be quick."""
+
     def load(self, graphs: Graphs) -> Network: ...
 
     def close(self) -> None: ...

@@ -32,6 +32,9 @@ class OnnxRuntime:
         # Idle workers would otherwise spin between frames, on cores that the robot needs.
         self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
+    def has_built(self, graphs: Graphs) -> bool:
+        return True
+
     def load(self, graphs: Graphs) -> OnnxNetwork:
         path = graphs.int8_cpu or graphs.fp32
         try:

@@ -60,7 +60,7 @@ class TensorRtNetwork:
 
     def submit(self, batch: Array) -> Deferred[list[Array]]:
         if self._running:
-            self._running.result()
+            self._running.settle()
         rows = len(batch)
         with self._gpu.current():
             if batch.shape != self._shape:
@@ -99,6 +99,9 @@ class TensorRtRuntime:
         with self.gpu.current():
             self._runtime = tensorrt.Runtime(LOGGER)
         atexit.register(self.close)
+
+    def has_built(self, graphs: Graphs) -> bool:
+        return self.cache.read(graphs) is not None
 
     def load(self, graphs: Graphs) -> TensorRtNetwork:
         """Builds the engine, in a child process, if it is missing, stale or damaged."""

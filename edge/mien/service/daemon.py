@@ -1,80 +1,169 @@
 """The daemon's life: check, listen, load, and then pass frames through until the sources end."""
 
+import faulthandler
 import logging
 import select
+import signal
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 from pathlib import Path
 
 import mien
 from mien.capture.offer import check_offer
-from mien.capture.worker import Job
-from mien.errors import MienError
+from mien.children import while_preparing
+from mien.errors import MienError, RestartError
+from mien.events.client import default_socket
 from mien.events.listener import listening
-from mien.events.protocol import Camera, Hello, Model, Version
+from mien.events.protocol import Camera, Change, Heartbeat, Hello, Model, Version
 from mien.events.server import Server
-from mien.pipeline.options import Options
 from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Stream
-from mien.service.feed import Feed
+from mien.service import installed
+from mien.service.argus import ArgusWatch
+from mien.service.feed import Feed, HopelessError
 from mien.service.health import Monitor
+from mien.service.reloading import Reloader, Setup
+from mien.service.settings import Settings
 from mien.service.signals import StopSignal
+from mien.service.systemd import LOADING_S, Notifier, passed_sockets
 from mien.service.telemetry import Telemetry
 
-MAX_SOURCES = 16
-LONGEST_WAIT_S = 1.0
+LONGEST_WAIT_S = 0.5
+# A failed GPU call costs a frame. Some leave the context unusable, and only a new process gets a new one.
+FAILURES, FAILURES_S = 3, 5.0
 
 log = logging.getLogger("mien")
 
 
-def run(jobs: Sequence[Job], socket_path: Path, options: Options) -> None:
-    """Return when every source has ended or on SIGTERM or Ctrl-C, with a `bye` to all subscribers."""
-    if len(jobs) > MAX_SOURCES:
-        raise MienError(f"{len(jobs)} sources were named; give one daemon at most {MAX_SOURCES}")
+def run(read: Callable[[], Settings], *, reloads: bool, governed: bool = True) -> None:
+    """Return when every source has ended or on SIGTERM or Ctrl-C, with a `bye` to all subscribers.
+
+    With `reloads`, SIGHUP calls `read` again.
+    """
     stop = StopSignal()
+    faulthandler.enable()  # the watchdog's SIGABRT then logs where each thread hung
+    with suppress(OSError):
+        Path("/proc/self/coredump_filter").write_text("0")  # no frame in a core dump, ours or our children's
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        for job in jobs:
-            job.source.check()
-            if job.share:
-                check_offer(Path(job.share))
-        pipeline = stack.enter_context(closing(Pipeline(options)))
-        listener = stack.enter_context(listening(socket_path))
-        feeds = [Feed(f"cam{index}", job, Stream(pipeline, f"cam{index}")) for index, job in enumerate(jobs)]
-        monitor = Monitor(feeds, stack.enter_context(closing(Telemetry())), pipeline.fallbacks)
-        hello = partial(_hello, pipeline, uuid.uuid4().hex)
-        server = Server(listener, hello, monitor.pulse, [Camera(feed.name, "starting") for feed in feeds])
+        daemon = _Daemon(read, stack, governed)
+        if reloads:
+            signal.signal(signal.SIGHUP, daemon.reloader.ask)
         reason = "failed"
         try:
-            for feed in feeds:
-                stack.enter_context(closing(feed)).start()
-            pipeline.load()
-            _pump(feeds, server, stop, f"on {socket_path}, with {pipeline.runtime.name} and {pipeline.flow.name} flow")
+            daemon.serve(stop)
             reason = "ended"
         except KeyboardInterrupt:
             reason = "stopped"
         finally:
             stop.ignore()
-            server.close(reason)
+            daemon.server.close(reason)
 
 
-def _hello(pipeline: Pipeline, run_id: str) -> Hello:
-    model = Model(pipeline.bundle.manifest.name, pipeline.bundle.hash)
-    return Hello(Version(), mien.__version__, run_id, pipeline.labels, model, pipeline.runtime.name, pipeline.flow.name)
+class _Daemon:
+    def __init__(self, read: Callable[[], Settings], stack: ExitStack, governed: bool) -> None:
+        sockets, self._notifier = list(map(stack.enter_context, passed_sockets())), Notifier()
+        settings, model = read(), installed.current()
+        for job in settings.cameras.values() if settings.attended else ():
+            job.source.check()
+            if job.share:
+                check_offer(Path(job.share))
+        self._setup = Setup(settings, Pipeline(settings.serving(model)))
+        stack.callback(lambda: self._setup.pipeline.close())
+        self.reloader = stack.enter_context(closing(Reloader(read, model, self._notifier)))
+        if not sockets or (settings.socket and settings.socket.resolve() != Path(sockets[0].getsockname()).resolve()):
+            sockets.append(stack.enter_context(listening(settings.socket or default_socket())))
+        self._where = " and ".join(listener.getsockname() for listener in sockets)
+        self._feeds: list[Feed] = []
+        stack.callback(self._close_feeds)
+        self._monitor = Monitor(stack.enter_context(closing(Telemetry())), governed=governed)
+        self._failures: list[tuple[float, str]] = []
+        self._run_id = uuid.uuid4().hex
+        self.server = Server(sockets, self._hello, self._pulse, self._match_cameras(), settings.subscribers)
 
+    def serve(self, stop: StopSignal) -> None:
+        self._notifier.tell("READY=1")
+        self._load()
+        argus, announced = ArgusWatch(), False
+        while any(feed.state != "ended" for feed in self._feeds):
+            if setup := self.reloader.step(self._setup):
+                with stop.deferred():
+                    self._adopt(setup)
+            self._notifier.promise()
+            wait_s = min(max(min(feed.due_s for feed in self._feeds) - time.monotonic(), 0), LONGEST_WAIT_S)
+            readable, _, _ = select.select([feed.capture for feed in self._feeds if feed.capture], [], [], wait_s)
+            with stop.deferred():
+                for feed in self._feeds:
+                    self._step(feed, feed.capture in readable)
+            if self._setup.settings.restart_argus:
+                argus.step(self._feeds, time.monotonic())
+            # Not sooner, so that a source that can never work gets its one line of error alone.
+            if not announced and any(feed.state != "starting" for feed in self._feeds):
+                log.info("serving on %s, with %s", self._where, self._setup.pipeline.description)
+                announced = True
 
-def _pump(feeds: Sequence[Feed], server: Server, stop: StopSignal, where: str) -> None:
-    announced = False
-    while any(feed.state != "ended" for feed in feeds):
-        wait_s = min(max(min(feed.due_s for feed in feeds) - time.monotonic(), 0), LONGEST_WAIT_S)
-        readable, _, _ = select.select([feed.capture for feed in feeds if feed.capture], [], [], wait_s)
-        with stop.deferred():
-            for feed in feeds:
-                if messages := feed.step(feed.capture in readable):
-                    server.publish(messages)
-        # Not sooner, so that a source that can never work gets its one line of error alone.
-        if not announced and any(feed.state != "starting" for feed in feeds):
-            log.info("serving %s", where)
-            announced = True
+    def _load(self) -> None:
+        for feed in self._feeds:
+            self._step(feed, readable=False)  # their processes start while we load
+        before = self._hello()
+        while_preparing.set(lambda: self._notifier.promise(LOADING_S))
+        self._setup.pipeline.load()
+        if self._hello() != before:
+            self.server.introduce()
+
+    def _step(self, feed: Feed, readable: bool) -> None:
+        try:
+            if messages := feed.step(readable):
+                self.server.publish(messages)
+        except HopelessError:
+            raise
+        except MienError as error:
+            self._failures = [*self._recent_failures(), (time.monotonic(), f"inference failed on a frame: {error}")]
+            if len(self._failures) >= FAILURES:
+                raise RestartError(f"inference keeps failing: {error}") from error
+            log.warning("%s", self._failures[-1][1])
+
+    def _recent_failures(self) -> list[tuple[float, str]]:
+        return [failure for failure in self._failures if time.monotonic() - failure[0] < FAILURES_S]
+
+    def _adopt(self, setup: Setup) -> None:
+        old, self._setup = self._setup.pipeline, setup
+        self.server.max_subscribers = setup.settings.subscribers
+        self.server.publish(self._match_cameras())
+        if setup.pipeline is not old:
+            self.server.publish([lost for feed in self._feeds for lost in feed.stream.switch(setup.pipeline)])
+            self.server.introduce()
+            old.close()
+        log.info("reloaded, with %s", setup.pipeline.description)
+
+    def _match_cameras(self) -> list[Change]:
+        """Make the feeds those of the settings. One whose own settings are unchanged is left running."""
+        settings, changes = self._setup.settings, []
+        feeds = {feed.name: feed for feed in self._feeds if settings.cameras.get(feed.name) == feed.job}
+        for feed in self._feeds:
+            if feed.name not in feeds:
+                feed.close()
+                changes += feed.stream.interrupt("starting" if feed.name in settings.cameras else "ended")
+        for name, job in settings.cameras.items():
+            if name not in feeds:
+                feeds[name] = Feed(name, job, Stream(self._setup.pipeline, name), attended=settings.attended)
+                changes += [Camera(name, "starting")] * all(feed.name != name for feed in self._feeds)
+        self._feeds = [feeds[name] for name in settings.cameras]
+        return changes
+
+    def _close_feeds(self) -> None:
+        for feed in self._feeds:
+            feed.close()
+
+    def _hello(self) -> Hello:
+        pipeline = self._setup.pipeline
+        model, back_ends = Model(pipeline.bundle.manifest.name, pipeline.bundle.hash), (pipeline.runtime, pipeline.flow)
+        return Hello(Version(), mien.__version__, self._run_id, pipeline.labels, model, *(b.name for b in back_ends))
+
+    def _pulse(self) -> Heartbeat:
+        failures = [words for _, words in self._recent_failures()[-1:]]
+        troubles = [*self._setup.pipeline.fallbacks, *failures, *filter(None, [self.reloader.complaint])]
+        heartbeat = self._monitor.pulse(self._feeds, troubles)
+        self._notifier.beat(heartbeat)
+        return heartbeat

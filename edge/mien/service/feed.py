@@ -4,6 +4,9 @@ import logging
 import math
 import time
 
+import msgspec
+
+from mien.capture.devices import Locator
 from mien.capture.frame import Frame
 from mien.capture.process import CaptureProcess
 from mien.capture.worker import Job, Stopped
@@ -12,47 +15,52 @@ from mien.events import protocol
 from mien.events.protocol import CameraState, Change
 from mien.pipeline.stream import Stream
 
-RETRY_S = 1.0
+RETRY_S, LONGEST_RETRY_S = 0.5, 4.0  # it doubles, since each new process costs a good part of a second
 STARTUP_S = 25.0  # added to a source's allowed silence before its first frame, as it may try several pipelines
 
 log = logging.getLogger("mien")
 
 
+class HopelessError(MienError):
+    """A source that someone has just typed can never work."""
+
+
 class Feed:
     """Only the inference thread calls its methods. Health reads its attributes, and sets `max_fps`, from another."""
 
-    def __init__(self, name: str, job: Job, stream: Stream) -> None:
-        self.name, self.source = name, job.source
+    def __init__(self, name: str, job: Job, stream: Stream, *, attended: bool) -> None:
+        self.name, self.job, self.stream = name, job, stream
+        self.source = job.source  # as last found
         self.state: CameraState = "starting"
         self.detail: str | None = None
         self.max_fps: float | None = None
         self.processed = self.dropped = 0
+        self.failures = 0  # of its process, since the last frame
         self.busy_s = 0.0
         self.last: protocol.Frame | None = None
         self.capture: CaptureProcess | None = None
         self.due_s = 0.0  # when to start the process, ask it for a frame, or give up on its silence
-        self._job, self._stream = job, stream
+        self._locator, self._attended = Locator(job.source), attended
         self._asked = self._flowing = False
         self._captured_s = -math.inf
 
-    def start(self) -> None:
-        """Start the process, which opens the source only when it is asked for a frame."""
-        self.capture = CaptureProcess(self._job)
-        self._asked = self._flowing = False
-
     def step(self, readable: bool) -> list[Change | protocol.Frame]:
-        """Handle the capture process's note if there is one, or else the passing of time."""
+        """Handle the capture process's note if there is one, or else the passing of time.
+
+        The first step starts the process, which opens the source only when the second asks it for a frame. If
+        inference raises, that frame is dropped and the next step carries on.
+        """
         messages: list[Change | protocol.Frame] = []
         if self.capture and readable:
             note, dropped = self.capture.receive()
             self.dropped += dropped
-            messages = self._process(note) if isinstance(note, Frame) else self._stop(note)
+            messages = self._process(note) if isinstance(note, Frame) else self._fail(note)
         if time.monotonic() < self.due_s:
             return messages
         if not self.capture:
-            self.start()
+            messages += self._start()
         elif self._asked:
-            messages += self._stop(Stopped(f"{self.source.name} stopped sending frames"))
+            messages += self._fail(Stopped(f"{self.source.name} stopped sending frames; check its cable or its server"))
         else:
             self.capture.request()
             self._asked = True
@@ -64,13 +72,27 @@ class Feed:
             self.capture.close()
             self.capture = None
 
+    def _start(self) -> list[Change | protocol.Frame]:
+        try:
+            self.source = self._locator.find()
+            self.capture = CaptureProcess(msgspec.structs.replace(self.job, source=self.source))
+        except (MienError, OSError) as error:
+            self.due_s = time.monotonic() + RETRY_S
+            return self._become("down", str(error))
+        self._asked = self._flowing = False
+        return []
+
     def _process(self, frame: Frame) -> list[Change | protocol.Frame]:
         start_s = time.monotonic()
         self._captured_s = max(frame.t_s, self._captured_s)
-        messages = self._stream.messages(frame.image, self._captured_s)
         # Waiting before asking, and not after, means that a limited camera still gives its newest frame.
-        self.due_s = start_s + (1 / max_fps if (max_fps := self.max_fps) else 0)
-        self._asked, self._flowing = False, True
+        self.due_s = start_s + 1 / min(self.max_fps or math.inf, self.job.max_fps or math.inf)
+        self._asked, self._flowing, self.failures = False, True, 0
+        try:
+            messages = self.stream.messages(frame.image, self._captured_s)
+        except MienError:
+            self.dropped += 1
+            raise
         if self.state != "up":
             log.info("%s is up: %s", self.name, self.source.name)
         self.state, self.detail = "up", None
@@ -79,15 +101,22 @@ class Feed:
         self.busy_s += time.monotonic() - start_s
         return messages
 
-    def _stop(self, stopped: Stopped) -> list[Change | protocol.Frame]:
+    def _fail(self, stopped: Stopped) -> list[Change | protocol.Frame]:
         self.close()
-        if stopped.hopeless and self.state == "starting":
-            raise MienError(stopped.error)
-        self.due_s = time.monotonic() + RETRY_S if stopped.error else math.inf
-        state: CameraState = "down" if stopped.error else "ended"
-        if state == self.state:
+        if stopped.hopeless and self._attended and self.state == "starting":
+            raise HopelessError(stopped.error)
+        wait_s = min(RETRY_S * 2 ** min(self.failures, 8), LONGEST_RETRY_S)
+        self.due_s = time.monotonic() + wait_s if stopped.error else math.inf
+        self.failures += not stopped.hopeless
+        if stopped.hopeless:
+            self.due_s += LONGEST_RETRY_S
+        return self._become("down" if stopped.error else "ended", stopped.error)
+
+    def _become(self, state: CameraState, detail: str | None) -> list[Change | protocol.Frame]:
+        """The heartbeat always has the latest cause, but a camera that stays down is news only once."""
+        before, self.state, self.detail = self.state, state, detail
+        if state == before:
             return []
-        if stopped.error:
-            log.warning("%s is down: %s", self.name, stopped.error)
-        self.state, self.detail = state, stopped.error
-        return [*self._stream.interrupt(state, stopped.error)]
+        if detail:
+            log.warning("%s is down: %s", self.name, detail)
+        return [*self.stream.interrupt(state, detail)]

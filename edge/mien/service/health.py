@@ -13,25 +13,25 @@ log = logging.getLogger("mien")
 
 
 class Monitor:
-    """`fallbacks` may grow while the models load."""
-
-    def __init__(self, feeds: Sequence[Feed], telemetry: Telemetry, fallbacks: Sequence[str]) -> None:
-        self._feeds, self._telemetry, self._fallbacks = feeds, telemetry, fallbacks
+    def __init__(self, telemetry: Telemetry, *, governed: bool) -> None:
+        self._telemetry, self._governed = telemetry, governed
         self._governor = Governor()
         self._started_s = self._polled_s = time.monotonic()
-        self._totals: dict[str, float] = {"cpu": time.process_time()}
+        self._totals: dict[object, float] = {"cpu": time.process_time()}
 
-    def pulse(self) -> Heartbeat:
+    def pulse(self, feeds: Sequence[Feed], troubles: Sequence[str]) -> Heartbeat:
         """Rates cover the time since the last call."""
         elapsed_s = time.monotonic() - self._polled_s
         self._polled_s += elapsed_s
 
-        def rate(name: str, total: float) -> float:
-            before, self._totals[name] = self._totals.get(name, 0), total
-            return (total - before) / elapsed_s
+        before, self._totals = self._totals, {}
 
-        cameras = [_camera(feed, rate(f"frames {feed.name}", feed.processed)) for feed in self._feeds]
-        busy = min(rate("busy", sum(feed.busy_s for feed in self._feeds)), 1)
+        def rate(counter: object, total: float) -> float:
+            self._totals[counter] = total
+            return (total - before.get(counter, 0)) / elapsed_s
+
+        cameras = [_camera(feed, rate((feed, "frames"), feed.processed)) for feed in feeds]
+        busy = min(sum(rate((feed, "busy"), feed.busy_s) for feed in feeds), 1)
         telemetry = {
             "uptime_s": round(self._polled_s - self._started_s, 1),
             "cpu_percent": round(100 * rate("cpu", time.process_time()), 1),
@@ -39,19 +39,19 @@ class Monitor:
             **self._telemetry.read(),
         }
         temperature_c = float(telemetry["temperature_c"]) if "temperature_c" in telemetry else None
-        self._govern(temperature_c, busy, max(camera.fps for camera in cameras))
-        faults = [f"{feed.name} is down: {feed.detail}" for feed in self._feeds if feed.state == "down"]
-        faults += filter(None, [self._governor.reason, *self._fallbacks])
-        starting = any(feed.state == "starting" for feed in self._feeds)
+        self._govern(feeds, temperature_c, busy * self._governed, max(camera.fps for camera in cameras))
+        faults = [f"{feed.name} is down: {feed.detail}" for feed in feeds if feed.state == "down"]
+        faults += filter(None, [self._governor.reason, *troubles])
+        starting = any(feed.state == "starting" for feed in feeds)
         health: Health = "degraded" if faults else "starting" if starting else "ok"
         return Heartbeat(health, ". ".join(faults) or None, self._governor.max_fps, telemetry, cameras)
 
-    def _govern(self, temperature_c: float | None, busy: float, fps: float) -> None:
+    def _govern(self, feeds: Sequence[Feed], temperature_c: float | None, busy: float, fps: float) -> None:
         before = self._governor.reason
         self._governor.update(temperature_c, busy, fps)
         if self._governor.reason != before:
             log.warning("%s", self._governor.reason or "back at the full frame rate")
-        for feed in self._feeds:
+        for feed in feeds:
             feed.max_fps = self._governor.max_fps
 
 

@@ -5,18 +5,21 @@ Work runs only when something waits for it, so a missing wait reads stale memory
 SIM_GPU        its name; "none" for no driver. One that contains "Orin" or "Thor" shares the CPU's memory
 SIM_TENSORRT   the version to pose as
 SIM_FAULTS     any of: wrong-int8, wrong-fp16, wrong-fp32, reversed-flow, dies-building, slow-build
+SIM_BREAK      a file that, once written, fails one wait and is removed. "poison" in it fails every later wait too
 SIM_LOG        a file that gets a line for each notable event
 """
 
 import ctypes
 import os
 import threading
+from pathlib import Path
 
 import numpy as np
 
 ALIGNMENT = 256
 regions = {}  # address -> uint8 array, for all memory that the device can reach
 streams = {}  # handle -> work not yet done
+_poisoned = []
 _local = threading.local()
 
 
@@ -30,6 +33,15 @@ def integrated():
 
 def fault(kind):
     return kind in os.environ.get("SIM_FAULTS", "").split()
+
+
+def broken():
+    path = Path(os.environ.get("SIM_BREAK", "/nonexistent"))
+    if not _poisoned and path.exists() and (kind := path.read_text().strip()):
+        path.unlink()
+        _poisoned.extend([kind] * (kind == "poison"))
+        return True
+    return bool(_poisoned)
 
 
 def note(event):

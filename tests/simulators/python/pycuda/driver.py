@@ -128,6 +128,7 @@ class Event:
     def synchronize(self):
         _in_context()
         _gpu.note("wait")
+        _require(not _gpu.broken(), "cuEventSynchronize failed: an illegal memory access was encountered")
         if self._place:
             _gpu.finish(*self._place)
 

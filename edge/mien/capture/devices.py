@@ -1,0 +1,53 @@
+"""Which cameras are plugged in, and where one is after the kernel has renumbered it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from mien.board import host_path
+from mien.capture.sources import AnyCamera, Source
+from mien.capture.streams import CsiSource
+from mien.capture.v4l2 import V4l2Source
+from mien.errors import MienError
+
+LINKS = ("/dev/v4l/by-path", "/dev/v4l/by-id")  # udev's, by port and then by model and serial number
+
+
+def plugged_in() -> Iterator[CsiSource | V4l2Source]:
+    sensors = 0
+    for node in sorted(host_path("/sys/class/video4linux").glob("video*")):
+        with suppress(OSError):  # it may be unplugged as we look
+            if (node / "name").read_bytes().startswith(b"vi-output"):  # a CSI sensor, whose frames only Argus develops
+                yield CsiSource(sensors)
+                sensors += 1
+            elif (node / "index").read_text().strip() == "0":  # a camera's later nodes carry metadata
+                yield V4l2Source(f"/dev/{node.name}")
+
+
+class Locator:
+    """Finds a source afresh for each attempt. It opens no device, since a driver can hang."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._links: list[Path] = []
+
+    def find(self) -> Source:
+        source = self._source
+        if isinstance(source, AnyCamera):
+            if not (first := next(plugged_in(), None)):
+                raise MienError("no camera is plugged in; plug one in, or name a source")
+            wishes = {name: value for name, value in msgspec.structs.asdict(source).items() if value}
+            return msgspec.structs.replace(first, **wishes)
+        if not isinstance(source, V4l2Source):
+            return source
+        # Once a camera has been seen, its number may pass to another, but its links do not.
+        for path in self._links or [Path(source.path)]:
+            if path.exists():
+                node = os.path.realpath(path)
+                links = [link for folder in LINKS for link in sorted(host_path(folder).glob("*"))]
+                self._links = [link for link in links if os.path.realpath(link) == node] or self._links
+                return msgspec.structs.replace(source, path=node)
+        raise source.absent()

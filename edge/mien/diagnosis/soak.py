@@ -1,0 +1,102 @@
+"""A long run of the real daemon, as fast as it will go, to see whether anything grows."""
+
+import random
+import socket
+import subprocess
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import cv2
+import msgspec
+import numpy as np
+
+from mien.capture import recordings
+from mien.children import module_command
+from mien.clip import CLIP
+from mien.errors import MienError
+from mien.events.client import subscribe
+
+WINDOWS = 10
+START_S = 60.0
+SIZE, HEAD_PX = (480, 240), 200
+STAY = 420  # frames, which outlast a track's grace even at full speed
+VISIT_EVERY, VISITORS = 200, 16  # frames between new subscribers, and how many stay at once
+REQUESTS = (b"", b'{"type":"watch","frames":true}\n', b"junk\n", b'{"type":"wat', b"x" * 5000)
+# How far the second half may lie above the first: a ratio, and an amount.
+SLACK = {"memory_mb": (1.0, 5.0), "descriptors": (1.0, VISITORS / 4), "p50_ms": (1.25, 0.5)}
+
+
+class Window(msgspec.Struct):
+    frames: int  # so far, like the next two
+    faces: int
+    clients: int
+    memory_mb: float  # resident and private, in the daemon and its children
+    descriptors: int
+    p50_ms: float  # from capture to this process's reading of the line, on frames with a face
+    p99_ms: float
+
+
+def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-")))
+        path, video = folder / "events.sock", _write_visits(folder / "visits.avi")
+        command = module_command("mien", "run", str(video), "--loop", "--unpaced", f"--socket={path}", *arguments)
+        daemon = stack.enter_context(subprocess.Popen(command))
+        stack.callback(daemon.terminate)
+        visitors: deque[socket.socket] = deque()
+        chance, delays_ms = random.Random(0), []
+        seen = faces = clients = 0
+        for event in subscribe(path, frames=True, wait_s=START_S):
+            faces += event.type == "face_found"
+            if event.type != "frame":
+                continue
+            seen += 1
+            delays_ms += [time.monotonic() * 1e3 - event.capture_us / 1e3] * bool(event.faces)
+            if not seen % (frames // WINDOWS):
+                p50_ms, p99_ms = np.percentile(delays_ms or [np.nan], [50, 99]).round(2).tolist()
+                yield Window(seen, faces, clients, *_usage(daemon.pid), p50_ms, p99_ms)
+                delays_ms.clear()
+                if seen + frames // WINDOWS > frames:
+                    return
+            if not seen % min(VISIT_EVERY, frames // WINDOWS // VISITORS):  # none of them ever reads
+                visitors.append(socket.socket(socket.AF_UNIX))
+                visitors[-1].connect(str(path))
+                visitors[-1].sendall(chance.choice(REQUESTS))
+                clients += 1
+                if len(visitors) > VISITORS:
+                    visitors.popleft().close()
+    raise MienError("the daemon stopped during the soak; its last words are above")
+
+
+def growth(windows: Sequence[Window]) -> list[str]:
+    """The measures that did not stay flat. The first window is the warm-up."""
+    grown = []
+    for name, (ratio, amount) in SLACK.items():
+        early, late = (np.median(half) for half in np.array_split([getattr(w, name) for w in windows[1:]], 2))
+        if late > early * ratio + amount:
+            grown.append(f"{name} rose from {early:g} to {late:g}")
+    return grown
+
+
+def _write_visits(path: Path) -> Path:
+    """One face, both, the other, and none."""
+    heads = [cv2.resize(image[40:440, 120:520], (HEAD_PX, HEAD_PX)) for image, _ in recordings.frames(CLIP)]
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, SIZE)
+    for index in range(2 * STAY):
+        image = np.full((*SIZE[::-1], 3), 110, np.uint8)
+        for left, arrives in ((20, 0), (260, STAY - 60)):
+            if 0 <= index - arrives < STAY:
+                image[20 : 20 + HEAD_PX, left : left + HEAD_PX] = heads[(index - arrives) % len(heads)]
+        writer.write(image)
+    writer.release()
+    return path
+
+
+def _usage(pid: int) -> tuple[float, int]:
+    pids = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    kilobytes = sum(int(Path(f"/proc/{one}/status").read_text().split("RssAnon:")[1].split()[0]) for one in pids)
+    return round(kilobytes / 1024, 1), sum(len(list(Path(f"/proc/{one}/fd").iterdir())) for one in pids)

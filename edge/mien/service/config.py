@@ -1,0 +1,95 @@
+"""The daemon's config file. docs/config.md says what each key means."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from mien.capture import sources
+from mien.capture.live import Rate, Side
+from mien.capture.worker import Job, Rotation
+from mien.errors import MienError
+from mien.events.server import MAX_SUBSCRIBERS
+from mien.model.bundle import PACKAGED
+from mien.pipeline.options import MAX_FACES, MAX_THREADS, SENSITIVITY, Options
+from mien.service.settings import MAX_CAMERAS, Settings
+from mien.service.tables import Document
+
+SYSTEM_CONFIG = Path("/etc/mien/config.toml")
+MAX_NAME = 64
+Text = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]+$")]
+
+
+class _Camera(msgspec.Struct):
+    source: Text | int | None = None
+    width: Side | None = None
+    height: Side | None = None
+    fps: Rate | None = None
+    rotation: Rotation = 0
+    loop: bool = False
+    share: Text | None = None
+
+
+class _Limits(msgspec.Struct):
+    faces: Annotated[int, msgspec.Meta(ge=1, le=MAX_FACES)] = MAX_FACES
+    subscribers: Annotated[int, msgspec.Meta(ge=1, le=MAX_SUBSCRIBERS)] = MAX_SUBSCRIBERS
+
+
+class _Top(msgspec.Struct):
+    model: Text | None = None
+    runtime: Literal["auto", "tensorrt", "onnxruntime"] = "auto"
+    flow: Literal["auto", "nvof", "vpi", "cpu", "tvl1"] = "auto"
+    threads: Annotated[int, msgspec.Meta(ge=1, le=MAX_THREADS)] = 1
+    sensitivity: Annotated[float, msgspec.Meta(ge=0, le=1)] = SENSITIVITY
+    socket: Text | None = None
+    restart_argus: bool = True
+    limits: dict[str, Any] = {}
+    cameras: dict[str, Any] = {}
+
+
+_ALL_KEYS = [key for kind in (_Top, _Limits, _Camera) for key in kind.__struct_fields__]
+
+
+def read(path: Path) -> Settings:
+    """Paths in it are relative to its folder."""
+    document, folder = Document(path), path.absolute().parent
+    top = document.table((), _Top, _ALL_KEYS)
+    limits = document.table(("limits",), _Limits, _ALL_KEYS) if top.limits else _Limits()
+    cameras: dict[str, Job] = {}
+    for name in top.cameras:
+        if len(cameras) == MAX_CAMERAS:
+            raise document.error(("cameras", name), f"one camera too many; give one daemon at most {MAX_CAMERAS}")
+        job = _job(document, name, folder)
+        if job.share and job.share in (other.share for other in cameras.values()):
+            raise document.error(("cameras", name, "share"), "another camera is shared there; choose another path")
+        cameras[name] = job
+    model = top.model and (top.model if top.model in PACKAGED else folder / top.model)
+    options = Options(model, top.runtime, top.flow, top.threads, top.sensitivity, limits.faces)
+    socket = folder / top.socket if top.socket else None
+    return Settings(cameras, options, socket, limits.subscribers, top.restart_argus)
+
+
+def _job(document: Document, name: str, folder: Path) -> Job:
+    keys = ("cameras", name)
+    if not isinstance(document.root["cameras"][name], dict):
+        raise document.error(keys, "a camera needs a table; write [cameras.NAME], with its source under it")
+    if not (0 < len(name) <= MAX_NAME and name.isprintable()):
+        raise document.error(keys, f"this name is unusable; use 1 to {MAX_NAME} printable characters")
+    camera = document.table(keys, _Camera, _ALL_KEYS)
+    if camera.source is None:
+        raise document.error(keys, 'this camera has no source; add one, such as source = "auto"')
+    if (camera.width is None) != (camera.height is None):
+        raise document.error(keys, "half of a size is missing; give both width and height")
+    try:
+        source = sources.parse(str(camera.source), loop=camera.loop, folder=folder)
+    except MienError as error:
+        raise document.error((*keys, "source"), error) from error
+    has_modes = "fps" in source.__struct_fields__
+    if camera.width and not has_modes:
+        raise document.error((*keys, "width"), "this kind of source sets its own size; remove width and height")
+    if has_modes:
+        mode = {"width": camera.width, "height": camera.height, "fps": camera.fps}
+        source = msgspec.structs.replace(source, **{key: value for key, value in mode.items() if value})
+    share = camera.share and os.fspath(folder / camera.share)
+    return Job(source, share, camera.rotation, None if has_modes else camera.fps)

@@ -1,0 +1,29 @@
+"""All that the daemon is told, by its command line and its config file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mien.capture.worker import Job
+from mien.errors import MienError
+from mien.events.server import MAX_SUBSCRIBERS
+from mien.pipeline.options import Options
+
+MAX_CAMERAS = 16
+
+
+@dataclass(frozen=True)
+class Settings:
+    cameras: Mapping[str, Job] = field(default_factory=dict)
+    options: Options = field(default_factory=Options)  # with no model, the installed one serves
+    socket: Path | None = None
+    subscribers: int = MAX_SUBSCRIBERS
+    restart_argus: bool = True
+    attended: bool = False  # someone typed the sources, and would rather hear at once that one cannot work
+
+    def __post_init__(self) -> None:
+        if len(self.cameras) > MAX_CAMERAS:
+            raise MienError(f"{len(self.cameras)} sources were named; give one daemon at most {MAX_CAMERAS}")
+
+    def serving(self, installed: Path | None) -> Options:
+        return replace(self.options, model=self.options.model or installed)

@@ -1,0 +1,195 @@
+"""The package under a real systemd, in a container without a network. The tests run in order, on one machine."""
+
+import json
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import cv2
+import pytest
+
+from mien.events import client
+from mien.model.bundle import DEFAULT
+from support import RESTING, SIMULATORS, of_type, until, wait_for
+
+CONFIG = '[cameras.front]\nsource = "/srv/face.png"\nloop = true\nfps = 10\n'
+
+
+class Machine:
+    def __init__(self, root):
+        self.root, self.init = root, None
+        self.socket = None
+
+    def run(self, script, *, check=True):
+        command = ["nsenter", "--all", "--target", str(self.init), "env", "-i", "PATH=/usr/sbin:/usr/bin", "sh", "-ec"]
+        done = subprocess.run([*command, script], capture_output=True, text=True, timeout=120)
+        assert not (check and done.returncode), done.stdout + done.stderr + self.journal()
+        return (done.stdout + done.stderr).strip() if check else done
+
+    def show(self, name, unit="mien"):
+        return self.run(f"systemctl show --value --property {name} {unit}")
+
+    def journal(self, options=""):
+        return self.run(f"journalctl --no-pager --output cat --unit 'mien*' {options}", check=False).stdout
+
+    def events(self):
+        return iter(client.subscribe(self.socket, wait_s=20))
+
+    def serving(self):
+        events = self.events()
+        while not (beat := until(events, "heartbeat")[-1]).cameras[0].boxes:
+            assert beat.telemetry.uptime_s < 30, beat
+        return events
+
+    @contextmanager
+    def booted(self):
+        groups = [Path(f"/sys/fs/cgroup/{name}/mien-test") for name in ("", "systemd", "unified")]
+        groups = [group for group in groups if (group.parent / "cgroup.procs").exists()]
+        joining = "".join(f"mkdir -p {group}; echo $$ > {group}/cgroup.procs; " for group in groups)
+        options = "--register=no --keep-unit --private-network --link-journal=no --console=passive --quiet --boot"
+        script = f"{joining}mount -t tmpfs tmpfs /run; exec systemd-nspawn --directory {self.root} {options}"
+        with subprocess.Popen(["unshare", "--mount", "sh", "-ec", script], stdout=subprocess.DEVNULL) as nspawn:
+            try:
+                children = Path(f"/proc/{nspawn.pid}/task/{nspawn.pid}/children")
+
+                def started():
+                    with suppress(OSError, IndexError):
+                        self.init = children.read_text().split()[-1]
+                        return Path(f"/proc/{self.init}/root/run/systemd/private").exists()
+
+                wait_for(started)
+                self.socket = f"/proc/{self.init}/root/run/mien/events.sock"
+                self.run("systemctl is-system-running --wait", check=False)
+                yield self
+            finally:
+                nspawn.send_signal(signal.SIGTERM)
+                nspawn.wait(30)
+                subprocess.run(["find", *groups, "-type", "d", "-delete"], check=False)
+
+
+@pytest.fixture(scope="module")
+def machine(package, root, clip):
+    deb = package("debian12")
+    options = ["--quiet", "--variant=apt", "--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/locale/*"]
+    include = "--include=systemd,python3.11,procps,init-system-helpers,libstdc++6"
+    subprocess.run(["mmdebstrap", *options, include, "bookworm", root], check=True)
+    shutil.copy(deb, root / "srv/mien.deb")
+    shutil.copytree(DEFAULT.with_name("cleared"), root / "root/bundle")
+    cv2.imwrite(str(root / "srv/face.png"), clip[RESTING])
+    # As an image is made: installed with nothing running, and then booted.
+    setup = "groupadd --system --gid 950 mien; useradd --groups mien member; useradd stranger; dpkg -i /srv/mien.deb"
+    subprocess.run(["chroot", root, "sh", "-ec", setup], check=True, capture_output=True)
+    with Machine(root).booted() as booted:
+        yield booted
+
+
+def configure(machine, text):
+    (machine.root / "etc/mien/config.toml").write_text(text)
+    return machine.run("systemctl reload mien", check=False)
+
+
+def test_it_is_up_from_first_boot_and_waits_for_a_camera(machine):
+    assert (
+        "front is down: no camera is plugged in" in until(machine.events(), "heartbeat", health="degraded")[-1].reason
+    )
+    assert "no camera" in machine.show("StatusText")
+    assert "front is down" in machine.journal("--priority warning..warning")
+    wait_for(lambda: machine.show("ActiveState", "mien-prepare") == "inactive")
+    assert "face models are ready" in machine.journal()
+    assert machine.run("systemd-analyze verify /lib/systemd/system/mien*[^@].s*") == ""
+    assert machine.run("ps -o user= -p $(systemctl show --value --property MainPID mien)") == "mien"
+    time.sleep(max(7 - until(machine.events(), "heartbeat")[-1].telemetry.uptime_s, 0))  # past the watchdog's limit
+    assert machine.show("NRestarts") == "0"
+
+
+def test_a_reload_brings_a_camera_and_a_bad_one_changes_nothing(machine):
+    events = machine.events()
+    assert configure(machine, CONFIG).returncode == 0
+    until(events, "expression", label="neutral")
+    assert configure(machine, f"sensitivty = 1\n{CONFIG}").returncode != 0
+    assert "line 1: sensitivty: there is no such key; did you mean sensitivity?" in machine.journal()
+    assert configure(machine, CONFIG).returncode == 0
+    assert not of_type(until(events, "heartbeat", health="ok"), "face_lost")
+
+
+def test_a_member_gets_events_and_a_stranger_is_refused(machine):
+    assert machine.run("stat -c '%g %a' /run/mien/events.sock") == "950 660"
+    assert "face 1  neutral" in machine.run("runuser -u member -- timeout 2 mien watch || true")
+    assert "join the group" in machine.run("runuser -u stranger mien watch", check=False).stderr
+    assert machine.run("runuser -u member cat /etc/mien/config.toml", check=False).returncode
+
+
+@pytest.mark.parametrize("stop", ["KILL", "STOP"])
+def test_events_resume_within_three_seconds_of_a_kill_or_of_the_watchdog(machine, stop):
+    machine.serving()
+    before = machine.run("stat -c %i /run/mien /run/mien/events.sock")
+    ended_us = time.monotonic() * 1e6
+    machine.run(f"touch /dev/shm/left; chown mien /dev/shm/left; kill -{stop} {machine.show('MainPID')}")
+    if stop == "STOP":
+        wait_for(lambda: "Watchdog timeout" in machine.journal())
+        entry = next(line for line in machine.journal("--output json").splitlines() if "Watchdog timeout" in line)
+        ended_us = int(json.loads(entry)["__MONOTONIC_TIMESTAMP"])
+    found = until(machine.events(), "face_found")[-1]  # connects while no daemon is there
+    print(f"events resumed {(found.t_us - ended_us) / 1e6:.2f} s after {stop}")
+    assert found.t_us - ended_us < 3e6
+    assert machine.run("stat -c %i /run/mien /run/mien/events.sock") == before
+    assert machine.run("ls /dev/shm; pgrep -c -u mien") == "2"
+
+
+def test_a_model_is_installed_and_rolled_back_under_a_subscriber(machine):
+    events, pid = machine.serving(), machine.show("MainPID")
+    assert "use sudo" in machine.run("runuser -u member mien model rollback", check=False).stderr
+    assert "now serves cleared" in machine.run("umask 077; mien model install /root/bundle")
+    assert until(events, "hello")[-1].model.name == "cleared"
+    assert "now serves default" in machine.run("mien model rollback")
+    assert until(events, "hello")[-1].model.name == "default"
+    assert machine.show("MainPID") == pid
+
+
+def test_only_the_daemon_may_have_argus_restarted_and_not_twice_running(machine):
+    unit = "[Service]\nExecStart=/bin/sh -c 'echo started >> /srv/argus; exec sleep infinity'\n"
+    (machine.root / "etc/systemd/system/nvargus-daemon.service").write_text(unit)
+    ask = "python3.11 -c \"import socket; socket.socket(socket.AF_UNIX).connect('/run/mien-argus.sock')\""
+    assert machine.run(f"runuser -u member -- {ask}", check=False).returncode
+    machine.run(f"runuser -u mien -- {ask}")
+    wait_for((machine.root / "srv/argus").exists)
+    machine.run(f"for again in 1 2 3; do runuser -u mien -- {ask}; done; sleep 0.5")
+    assert (machine.root / "srv/argus").read_text() == "started\n"
+
+
+def test_the_gpu_path_runs_in_the_sandbox_and_a_poisoned_context_is_replaced(machine):
+    shutil.copytree(SIMULATORS / "python", machine.root / "srv/simulators", ignore=shutil.ignore_patterns("jtop*"))
+    (folder := machine.root / "etc/systemd/system/mien.service.d").mkdir()
+    settings = "PYTHONPATH=/srv/simulators SIM_FAULTS=slow-build SIM_BREAK=/run/mien/break"
+    (folder / "gpu.conf").write_text(f"[Service]\nEnvironment={settings}\nWatchdogSec=3s\n")
+    machine.run("systemctl daemon-reload; systemctl restart mien")
+    seen = until(events := machine.events(), "expression")
+    assert (seen[0].runtime, machine.show("NRestarts")) == ("tensorrt", "0")
+    assert len(of_type(seen, "heartbeat")) > 3, "the build outlasted the watchdog's limit"
+    machine.run("echo poison > /run/mien/break")
+    assert until(events, "bye")[-1].reason == "failed"
+    again = until(machine.events(), "expression")
+    assert again[0].runtime == "tensorrt" and again[0].run_id != seen[0].run_id
+    machine.run(f"rm -r /{folder.relative_to(machine.root)}; systemctl daemon-reload")
+
+
+def test_an_upgrade_keeps_the_config_the_models_and_the_socket(machine):
+    machine.run("mien model install /root/bundle")
+    before = machine.run("stat -c %i /run/mien /run/mien/events.sock"), machine.show("MainPID")
+    newer = "dpkg-deb -R mien.deb new; sed -i '/^Version/s/$/.1/' new/DEBIAN/control; dpkg-deb -Znone -b new new.deb"
+    assert "1 upgraded" in machine.run(f"cd /srv; {newer}; apt-get install --yes --no-install-recommends ./new.deb")
+    assert (machine.root / "etc/mien/config.toml").read_text() == CONFIG
+    assert machine.run("stat -c %i /run/mien /run/mien/events.sock") == before[0]
+    assert machine.show("MainPID") != before[1]
+    assert until(machine.events(), "expression")[0].model.name == "cleared"
+
+
+def test_it_stored_nothing_but_engines_and_purging_leaves_nothing(machine):
+    written = machine.run("find / /dev/shm /run /tmp -xdev -type f -user mien").split()
+    assert [name for name in written if not name.startswith("/var/cache/mien/engines-")] == ["/etc/mien/config.toml"]
+    machine.run("apt-get purge --yes mien")
+    assert machine.run("find /etc /opt /run /usr /var -name '*mien*' -not -path '/run/systemd/*'") == ""
+    assert machine.run("getent passwd mien; getent group mien; pgrep -f '[m]ien run'", check=False).stdout == ""
