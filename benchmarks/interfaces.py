@@ -58,7 +58,7 @@ def through_socket(video: Path) -> Iterator[tuple[str, str]]:
         path, start_s, ages_ms, first_s = video.with_name("events.sock"), time.monotonic(), [], 0.0
         command = module_command("mien", "run", "--loop", f"--socket={path}", *[str(video)] * cameras)
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
-            for event in mien.subscribe(path, frames=True):
+            for event in mien.subscribe(path, raw=True, frames=True):
                 if event.type == "frame":
                     ages_ms.append(1e3 * time.monotonic() - event.capture_us / 1e3)
                     first_s = first_s or time.monotonic() - start_s

@@ -1,7 +1,9 @@
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import hypothesis
@@ -12,6 +14,7 @@ from mien.capture import recordings
 from mien.clip import CLIP
 from mien.face import models
 from mien.model.bundle import DEFAULT
+from serving import serving
 from support import MIEN
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -59,6 +62,29 @@ def socket_path():
 
 
 @pytest.fixture
+def server(socket_path):
+    with serving(socket_path) as server:
+        yield server
+
+
+@pytest.fixture
+def spawn(socket_path):
+    """Starts a program whose default socket is the test's. Ctrl-C ends it, which also lets shmsink clean up."""
+    with ExitStack() as stack:
+
+        def spawn(*command, env=None, **options):
+            environment = os.environ | {"MIEN_SOCKET": str(socket_path)} | (env or {})
+            options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True} | options
+            process = stack.enter_context(subprocess.Popen(list(map(str, command)), env=environment, **options))
+            stack.callback(process.send_signal, signal.SIGINT)
+            return process
+
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children ignore it
+        stack.callback(signal.signal, signal.SIGINT, previous)
+        yield spawn
+
+
+@pytest.fixture
 def daemon(socket_path):
     """Starts `mien run`, and returns the process and a subscription to it."""
     processes = []
@@ -66,7 +92,7 @@ def daemon(socket_path):
     def start(*arguments, env=None, **watch):
         command = [*MIEN, "run", "--socket", socket_path, *arguments]
         processes.append(subprocess.Popen(command, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True))
-        return processes[-1], iter(mien.subscribe(socket_path, wait_s=30, **watch))
+        return processes[-1], iter(mien.subscribe(socket_path, raw=True, wait_s=30, **watch))
 
     start.socket = socket_path
     yield start

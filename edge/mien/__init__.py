@@ -7,7 +7,21 @@ import os
 from typing import TYPE_CHECKING
 
 from mien.errors import MienError
-from mien.events.client import subscribe
+from mien.events.client import (
+    Bye,
+    Camera,
+    DaemonError,
+    Event,
+    Expression,
+    FaceFound,
+    FaceLost,
+    Frame,
+    Heartbeat,
+    Hello,
+    Snapshot,
+    Subscription,
+    subscribe,
+)
 
 if TYPE_CHECKING:
     from mien.pipeline.recognizer import Recognizer
@@ -16,7 +30,24 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.1.0"
-__all__ = ["MienError", "Recognizer", "__version__", "subscribe"]
+__all__ = [
+    "Bye",
+    "Camera",
+    "DaemonError",
+    "Event",
+    "Expression",
+    "FaceFound",
+    "FaceLost",
+    "Frame",
+    "Heartbeat",
+    "Hello",
+    "MienError",
+    "Recognizer",
+    "Snapshot",
+    "Subscription",
+    "__version__",
+    "subscribe",
+]
 
 
 def __getattr__(name: str) -> "type[Recognizer]":

@@ -7,7 +7,7 @@ import stat
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -21,18 +21,6 @@ from support import SIMULATORS, SMILING, children, compile_library, of_type, ref
 pytest.importorskip("gi", reason="GStreamer's bindings come with the system's Python")
 
 TEST_CARD = "videotestsrc is-live=true"
-
-
-@pytest.fixture
-def spawn():
-    with ExitStack() as stack:
-
-        def spawn(*command):
-            process = stack.enter_context(subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True))
-            stack.callback(process.send_signal, signal.SIGINT)  # lets shmsink remove its memory
-            return process
-
-        yield spawn
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def test_without_a_usable_disk_it_serves_from_the_cpu_and_says_why(simulate, soc
         [*private, "sh", "-ec", script, cache, *MIEN, "run", smile, "--loop", "--socket", socket_path]
     ) as run:
         try:
-            events = iter(mien.subscribe(socket_path, wait_s=30))
+            events = iter(mien.subscribe(socket_path, raw=True, wait_s=30))
             assert of_type(until(events, "expression", label="happiness"), "hello")[-1].runtime == "onnxruntime"
             assert cause in until(events, "heartbeat", health="degraded")[-1].reason
         finally:

@@ -1,12 +1,7 @@
-import asyncio
 import json
 import random
-import shutil
 import socket
 import stat
-import subprocess
-import sys
-import threading
 import time
 from contextlib import ExitStack
 
@@ -14,25 +9,9 @@ import pytest
 
 import mien
 from mien.events import client, protocol
-from mien.events.listener import listening
-from mien.events.server import MAX_SUBSCRIBERS, Server
+from mien.events.server import MAX_SUBSCRIBERS
+from serving import changes
 from support import of_type, until
-
-BOX = (0.1, 0.1, 0.2, 0.2)
-HELLO = protocol.Hello(protocol.Version(), "0", "run", ["neutral"], protocol.Model("m", "h"), "runtime", "flow")
-
-
-@pytest.fixture
-def server(socket_path):
-    with listening(socket_path) as listener:
-        server = Server(
-            [listener],
-            lambda: HELLO,
-            lambda: protocol.Heartbeat("ok", None, None, {}, []),
-            [protocol.Camera("a", "up")],
-        )
-        yield server
-        server.close("stopped")
 
 
 @pytest.fixture
@@ -47,22 +26,6 @@ def connect(server, socket_path):
             return connection, map(json.loads, stack.enter_context(connection.makefile("rb")))
 
         yield connect
-
-
-def changes(seed, count):
-    """A random but legal history."""
-    chance, faces = random.Random(seed), {}
-    for step in range(count):
-        face = chance.choice([*faces, step]) if len(faces) < 6 else chance.choice(list(faces))
-        if face not in faces:
-            faces[face] = None
-            yield protocol.FaceFound(step, "a", face, BOX)
-        elif chance.random() < 0.2:
-            del faces[face]
-            yield protocol.FaceLost(step, "a", face, "gone")
-        else:
-            previous, faces[face] = faces[face], chance.choice([None, "neutral", "fear"])
-            yield protocol.Expression(step, "a", face, faces[face], previous, step, 0.5, {}, BOX, None)
 
 
 def replay(messages):
@@ -146,45 +109,3 @@ def test_one_subscriber_too_many_is_told_so(connect, socket_path):
         until(connect()[1], "snapshot")
     with pytest.raises(client.DaemonError, match="already has 128"):
         list(mien.subscribe(socket_path))
-
-
-def test_async_subscription(server, socket_path):
-    async def listen():
-        async for event in mien.subscribe(socket_path):
-            if event.type == "snapshot":
-                server.publish([protocol.FaceFound(5, "a", 7, BOX)])
-            elif event.type == "face_found":
-                return event
-        return None
-
-    event = asyncio.run(listen())
-    assert (event.face, event["box"]) == (7, list(BOX))
-
-
-def test_the_client_file_works_when_copied_alone(server, socket_path, tmp_path):
-    shutil.copy(client.__file__, tmp_path / "copied.py")
-    code = f"import copied; print(next(iter(copied.subscribe({str(socket_path)!r}))).model.name)"
-    assert subprocess.check_output([sys.executable, "-S", "-c", code], cwd=tmp_path, text=True) == "m\n"
-
-
-@pytest.mark.parametrize(
-    ("reply", "cause"),
-    [
-        (b'{"type":"hello","protocol":{"major":2}}\n', "protocol 2"),
-        (b"SSH-2.0\n", "does not speak"),
-        (b'{"type":"new in a later version"}\n{"type":"hea', "died"),
-        (None, "silent"),
-    ],
-)
-def test_the_client_names_a_peer_that_misbehaves(socket_path, monkeypatch, reply, cause):
-    monkeypatch.setattr(client, "SILENCE_S", 0.3 if reply is None else 10)
-
-    def answer():
-        with listener.accept()[0] as connection:
-            connection.sendall(reply)
-
-    with listening(socket_path) as listener:
-        if reply:
-            threading.Thread(target=answer).start()
-        with pytest.raises(client.DaemonError, match=cause):
-            list(mien.subscribe(socket_path))

@@ -1,4 +1,4 @@
-"""The built packages on real root filesystems. It takes root, and the tools that `.ci/image` installs."""
+"""The built packages on real root filesystems. It takes root, and the tools that `.ci/run` installs."""
 
 import os
 import subprocess

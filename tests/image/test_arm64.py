@@ -41,7 +41,7 @@ def emulated(*command, offline=True):
 
 def inside(root, script):
     mounts = "; ".join(f"mount --rbind /{name} {root}/{name}" for name in ("dev", "proc", "sys"))
-    done = emulated("sh", "-ec", f'{mounts}; env -i PATH=/usr/sbin:/usr/bin chroot {root} sh -ec "$0"', script)
+    done = emulated("sh", "-ec", f'{mounts}; env -i PATH=/usr/sbin:/usr/bin:/bin chroot {root} sh -ec "$0"', script)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -13,7 +13,7 @@ import pytest
 
 from mien.events import client
 from mien.model.bundle import DEFAULT
-from support import RESTING, SIMULATORS, of_type, until, wait_for
+from support import RESTING, SIMULATORS, blocks, of_type, until, wait_for
 
 CONFIG = '[cameras.front]\nsource = "/srv/face.png"\nloop = true\nfps = 10\n'
 
@@ -36,7 +36,7 @@ class Machine:
         return self.run(f"journalctl --no-pager --output cat --unit 'mien*' {options}", check=False).stdout
 
     def events(self):
-        return iter(client.subscribe(self.socket, wait_s=20))
+        return iter(client.subscribe(self.socket, raw=True, wait_s=20))
 
     def serving(self):
         events = self.events()
@@ -147,6 +147,12 @@ def test_a_model_is_installed_and_rolled_back_under_a_subscriber(machine):
     assert "now serves default" in machine.run("mien model rollback")
     assert until(events, "hello")[-1].model.name == "default"
     assert machine.show("MainPID") == pid
+
+
+def test_the_guides_commands(machine):
+    shutil.copytree(DEFAULT, machine.root / "srv/bundle")
+    script = "".join(blocks("docs/service.md", "sh")).replace("sudo ", "").replace('"$USER"', "stranger")
+    assert "front (/srv/face.png): up" in machine.run(f"cd /srv; {script}")
 
 
 def test_only_the_daemon_may_have_argus_restarted_and_not_twice_running(machine):

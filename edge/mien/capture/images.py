@@ -12,7 +12,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.errors import MienError
 
-STILL_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+STILL_SUFFIXES = {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_SIDE_PX = 32766  # OpenCV warps with 16-bit coordinates
 
 

@@ -1,6 +1,8 @@
 """A recording as a live source."""
 
+import functools
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -28,7 +30,7 @@ class FileSource(LiveSource, frozen=True, tag="file"):
     def frames(self) -> Frames:
         while True:
             start_s, last_s, step_s, held = None, 0.0, 1 / recordings.ASSUMED_FPS, None
-            for image, t_s in recordings.frames(Path(os.fsdecode(self.path))):
+            for image, t_s in self._recorded():
                 start_s = start_s or time.monotonic()
                 step_s, last_s = t_s - last_s or step_s, t_s
                 while self.paced and (wait_s := start_s + t_s - time.monotonic()) > 0:
@@ -39,3 +41,14 @@ class FileSource(LiveSource, frozen=True, tag="file"):
             if not self.loop:
                 return
             time.sleep(min(step_s, REPEAT_S) * self.paced)
+
+    def _recorded(self) -> Frames:
+        try:
+            yield from recordings.frames(Path(os.fsdecode(self.path)))
+        except recordings.IncompleteError as error:  # trying again would only play it again
+            _warn_once(str(error))
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    print(f"mien: {message}", file=sys.stderr)

@@ -11,6 +11,7 @@ import msgspec
 from mien.capture.live import LiveSource, Rate, Side
 from mien.capture.playback import FileSource
 from mien.capture.streams import CsiSource, PipelineSource, RtspSource, ShmSource
+from mien.capture.topics import RosSource
 from mien.capture.v4l2 import V4l2Source
 from mien.errors import MienError
 
@@ -27,7 +28,7 @@ class AnyCamera(LiveSource, frozen=True, tag="auto"):
         return "auto"
 
 
-Source = FileSource | V4l2Source | CsiSource | RtspSource | ShmSource | PipelineSource | AnyCamera
+Source = FileSource | V4l2Source | CsiSource | RtspSource | ShmSource | PipelineSource | RosSource | AnyCamera
 S = TypeVar("S", V4l2Source, CsiSource, ShmSource)
 
 
@@ -48,7 +49,7 @@ def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | N
         return FileSource(os.fsencode(path), loop, paced)
     target, _, query = rest.partition("?")
     match scheme.lower():
-        case "csi" | "shm" if "@" in target and ":" in target:
+        case "csi" | "shm" | "ros" if "@" in target and ":" in target:
             raise MienError(f"{scheme}:// takes no user or password; use rtsp:// for a network camera")
         case "csi":
             return _with_query(CsiSource, {"sensor": target}, query)
@@ -56,9 +57,13 @@ def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | N
             return _with_query(ShmSource, {"path": target}, query)
         case "rtsp" | "rtsps":
             return RtspSource(name)
+        case "ros":
+            return RosSource(f"/{rest.strip('/')}")
         case "gst":
             return PipelineSource(rest)
-    raise MienError(f"{scheme}:// is not a kind of source; use csi://, rtsp://, shm://, gst://, a camera or a file")
+    raise MienError(
+        f"{scheme}:// is not a kind of source; use csi://, rtsp://, shm://, gst://, ros://, a camera or a file"
+    )
 
 
 def _with_query(kind: type[S], target: dict[str, str], query: str) -> S:

@@ -7,12 +7,48 @@ import sys
 import click
 
 from mien import __version__
-from mien.cli import analyze, bench, demo, doctor, evaluate, export, model, prepare, run, soak, status, train, watch
+from mien.cli import (
+    analyze,
+    bench,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    model,
+    prepare,
+    record,
+    replay,
+    ros,
+    run,
+    soak,
+    status,
+    train,
+    view,
+    watch,
+)
 from mien.errors import MienError, RestartError
 from mien.events.client import DaemonError
 from mien.passwords import hide_from_title
 
-COMMANDS = (analyze, bench, demo, doctor, evaluate, export, model, prepare, run, soak, status, train, watch)
+COMMANDS = (
+    analyze,
+    bench,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    model,
+    prepare,
+    record,
+    replay,
+    ros,
+    run,
+    soak,
+    status,
+    train,
+    view,
+    watch,
+)
 
 
 @click.group(commands=[module.command for module in COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})

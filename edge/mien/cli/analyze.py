@@ -1,40 +1,109 @@
 """`mien analyze`"""
 
+import io
 import logging
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from mien.cli.shared import PATH, pipeline_options
+from mien.cli.shared import PATH, needing_extra, pipeline_options
 from mien.errors import MienError
 from mien.pipeline.options import Options
+
+if TYPE_CHECKING:
+    from mien.events.protocol import Message
+    from mien.pipeline.analysis import Analysis
 
 
 @click.command("analyze")
 @click.argument("inputs", metavar="INPUT...", type=PATH, nargs=-1, required=True)
 @click.option("--neutral", type=PATH, metavar="IMAGE", help="The largest face's person at rest.")
+@click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
+@click.option("--annotate", type=PATH, metavar="OUT", help="Also draw on the input, into this file or folder.")
+@click.option("--plot", type=PATH, metavar="FILE", help="Also plot each face's scores over time: .png, .svg or .pdf.")
 @pipeline_options
-def command(inputs: tuple[Path, ...], neutral: Path | None, options: Options) -> None:
+def command(
+    inputs: tuple[Path, ...],
+    neutral: Path | None,
+    form: str,
+    annotate: Path | None,
+    plot: Path | None,
+    options: Options,
+) -> None:
     """Read every frame of videos, stills or frame folders.
 
-    Prints the socket's messages as JSON Lines, on media time. A bad input is reported and the rest are still read.
+    Prints the socket's messages as JSON Lines, on media time, or a CSV row for each face in each frame. A bad input
+    is reported and the rest are still read.
     """
     from mien.capture.images import read_image
-    from mien.events.protocol import encode
+    from mien.events.protocol import Frame, encode
     from mien.pipeline.analysis import Analysis
     from mien.pipeline.pipeline import Pipeline
+    from mien.view.annotate import targets
+    from mien.view.table import Table
 
-    failed = False
+    if any(":/" in str(path) and not path.exists() for path in inputs):  # not repeated, as it may hold a password
+        raise MienError("an input is a URL, and this command reads only files; give a stream to `mien run`")
+    drawings = targets(inputs, annotate) if annotate else [None] * len(inputs)
+    read = {path.resolve() for path in (*inputs, neutral) if path}
+    if clash := next((path for path in (plot, *drawings) if path and path.resolve() in read), None):
+        raise MienError(f"{clash} would overwrite an input; choose another name")
+    failed, timeline = False, None
     with closing(Pipeline(options)) as pipeline:
+        if plot:
+            with needing_extra("report"):
+                from mien.view.timeline import Timeline
+            timeline = Timeline(plot, pipeline.labels)
         pipeline.load()
         analysis = Analysis(pipeline, pipeline.resting(read_image(neutral), str(neutral)) if neutral else None)
-        for path in inputs:
+        assert isinstance(sys.stdout, io.TextIOWrapper)
+        sys.stdout.reconfigure(encoding="utf-8")
+        table = Table(sys.stdout, pipeline.labels) if form == "csv" else None
+        for path, drawing in zip(inputs, drawings, strict=True):
             try:
-                sys.stdout.buffer.writelines(map(encode, analysis.messages(path)))
+                index = 0
+                for message in _watched(analysis, path, drawing):
+                    if not table:
+                        sys.stdout.buffer.write(encode(message))
+                    if isinstance(message, Frame):
+                        if table:
+                            table.add(message, index)
+                        if timeline:
+                            timeline.add(message)
+                        index += 1
             except MienError as error:
                 logging.getLogger("mien").error("%s", error)
                 failed = True
-            sys.stdout.buffer.flush()
+            sys.stdout.flush()
+    if timeline:
+        timeline.save()
     sys.exit(int(failed))
+
+
+def _watched(analysis: "Analysis", path: Path, drawing: Path | None) -> "Iterator[Message]":
+    """One input's messages, with its progress bar and its annotated copy."""
+    from mien.capture import recordings
+    from mien.events.protocol import Frame
+    from mien.view.annotate import Annotator
+
+    with ExitStack() as stack:
+        annotator = stack.enter_context(closing(Annotator(path, drawing))) if drawing else None
+        bar = None
+        if sys.stderr.isatty() and not sys.stdout.isatty():  # lines on the same terminal would tear it
+            from tqdm import tqdm
+
+            name = click.format_filename(path.name)
+            bar = stack.enter_context(
+                tqdm(desc=name, total=recordings.measure(path).frames, unit=" frames", leave=False)
+            )
+        for message, image in analysis.messages(path):
+            if isinstance(message, Frame):
+                if annotator:
+                    annotator.add(image, message.capture_us / 1e6, message.faces)
+                if bar is not None:
+                    bar.update()
+            yield message

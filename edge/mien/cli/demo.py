@@ -33,7 +33,7 @@ def command(options: Options) -> None:
         run = module_command("mien", "run", str(CLIP), f"--socket={path}", *as_arguments(options))
         with subprocess.Popen(run, stderr=subprocess.PIPE, text=True) as daemon:
             try:
-                for line in narrate(subscribe(path, wait_s=START_S)):
+                for line in narrate(subscribe(path, wait_s=START_S, raw=True)):
                     click.echo(line)
             except BaseException:
                 daemon.terminate()

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from mien.cli.shared import socket_option
-from mien.cli.text import describe_daemon
+from mien.cli.text import coloured, describe_daemon, printable
 from mien.errors import MienError
 from mien.events.client import subscribe
 
@@ -16,7 +16,7 @@ from mien.events.client import subscribe
 @click.option("--json", "as_json", is_flag=True, help="Print the daemon's hello and heartbeat as one JSON object.")
 def command(socket_path: Path, as_json: bool) -> None:
     """Show a running daemon's health."""
-    events = iter(subscribe(socket_path, wait_s=0))
+    events = iter(subscribe(socket_path, wait_s=0, raw=True))
     hello = next(events)
     heartbeat = next((event for event in events if event.type == "heartbeat"), None)
     if heartbeat is None:
@@ -24,10 +24,11 @@ def command(socket_path: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(hello | heartbeat))
         return
-    click.echo(describe_daemon(hello))
-    click.echo(f"health: {heartbeat.health}" + (f" ({heartbeat.reason})" if heartbeat.reason else ""))
+    heartbeat = printable(heartbeat)
+    click.echo(describe_daemon(printable(hello)))
+    click.echo(f"health: {coloured(heartbeat.health, heartbeat.reason)}")
     for name, value in heartbeat.telemetry.items():
         click.echo(f"{name}: {value}")
     for camera in heartbeat.cameras:
         load = f"{camera.fps} fps, {camera.dropped} dropped, faces: {len(camera.boxes)}"
-        click.echo(f"{camera.camera} ({camera.source}): {camera.state}, {load}")
+        click.echo(f"{camera.camera} ({camera.source}): {coloured(camera.state, None)}, {load}")

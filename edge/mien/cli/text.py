@@ -1,22 +1,37 @@
 """Messages as lines for people."""
 
+import re
 from collections.abc import Iterable, Iterator
+from typing import Any
+
+import click
 
 from mien.events.client import Event
+
+COLOURS = {"ok": "green", "up": "green", "starting": "yellow", "degraded": "yellow", "down": "red"}
 
 
 def narrate(events: Iterable[Event]) -> Iterator[str]:
     """A line for each piece of news, timed from the first message."""
     start_us, health = None, "ok"
-    for event in events:
+    for event in map(printable, events):
         start_us = start_us or event.t_us
         if event.type == "heartbeat":
-            lines = [f"health {_with(event.health, event.reason)}"] if event.health != health else []
+            lines = [f"health {coloured(event.health, event.reason)}"] if event.health != health else []
             health = event.health
         else:
             lines = _describe(event)
         for line in lines:
-            yield f"{(event.t_us - start_us) / 1e6:7.2f}s  {line}"
+            yield f"{click.style(f'{(event.t_us - start_us) / 1e6:7.2f}s', dim=True)}  {line}"
+
+
+def printable(value: Any) -> Any:
+    """A message without control characters, with which a file's name could move the cursor or break a line."""
+    if isinstance(value, dict):
+        return type(value)({key: printable(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return list(map(printable, value))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", value) if isinstance(value, str) else value
 
 
 def describe_daemon(hello: Event) -> str:
@@ -37,7 +52,11 @@ def _describe(event: Event) -> list[str]:
         case "face_lost":
             return [f"{event.camera}  face {event.face}  lost ({event.reason})"]
         case "expression":
-            label = f"{event.label} ({event.confidence:.0%})" if event.label else f"no label ({event.reason})"
+            label = (
+                f"{click.style(event.label, bold=True)} ({event.confidence:.0%})"
+                if event.label
+                else f"no label ({event.reason})"
+            )
             return [f"{event.camera}  face {event.face}  {label}"]
         case "frame":
             faces = [f"face {face.face} {face.label or face.reason}" for face in event.faces]
@@ -49,8 +68,8 @@ def _describe(event: Event) -> list[str]:
 
 def _camera(camera: Event) -> str:
     detail = f"{camera.width}x{camera.height}" if camera.state == "up" else camera.detail
-    return f"{camera.camera}  {_with(camera.state, detail)}"
+    return f"{camera.camera}  {coloured(camera.state, detail)}"
 
 
-def _with(state: str, detail: str | None) -> str:
-    return f"{state} ({detail})" if detail else state
+def coloured(state: str, detail: str | None) -> str:
+    return click.style(state, COLOURS.get(state)) + (f" ({detail})" if detail else "")

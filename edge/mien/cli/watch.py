@@ -17,7 +17,7 @@ from mien.events.client import subscribe
 @click.option("--frames", is_flag=True, help="Also ask for a message from each frame.")
 def command(socket_path: Path, as_json: bool, frames: bool) -> None:
     """Print a running daemon's events."""
-    events = subscribe(socket_path, frames=frames)
+    events = subscribe(socket_path, frames=frames, raw=True)
     with suppress(KeyboardInterrupt):
         for line in (json.dumps(e, separators=(",", ":")) for e in events) if as_json else narrate(events):
             click.echo(line)

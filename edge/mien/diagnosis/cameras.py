@@ -21,7 +21,9 @@ def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
     """The daemon's cameras, and then the named ones or else those that are plugged in."""
     held: set[str] = set()
     try:
-        heartbeat = next((event for event in subscribe(socket_path, wait_s=0) if event.type == "heartbeat"), None)
+        heartbeat = next(
+            (event for event in subscribe(socket_path, wait_s=0, raw=True) if event.type == "heartbeat"), None
+        )
     except DaemonError as error:
         denied = isinstance(error.__cause__, PermissionError)
         yield Finding.of_error("daemon", "warn" if denied else "skip", error)

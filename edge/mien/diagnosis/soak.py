@@ -50,7 +50,7 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
         visitors: deque[socket.socket] = deque()
         chance, delays_ms = random.Random(0), []
         seen = faces = clients = 0
-        for event in subscribe(path, frames=True, wait_s=START_S):
+        for event in subscribe(path, frames=True, wait_s=START_S, raw=True):
             faces += event.type == "face_found"
             if event.type != "frame":
                 continue

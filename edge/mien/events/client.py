@@ -1,17 +1,23 @@
 """Subscribe to a mien daemon. This file needs only the standard library, so a controller may copy it."""
 
 import json
+import math
 import os
+import select
 import socket
 import time
-from collections.abc import AsyncIterator, Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import AsyncIterator, Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 PROTOCOL_MAJOR = 1
 SILENCE_S = 3.0  # heartbeats come every second
-RETRY_S = 0.02
+RETRY_S = 0.05
+READ_BYTES = 1 << 16
+MAX_LINE_BYTES = 1 << 20
 SYSTEM_FOLDER = Path("/run/mien")
 
 
@@ -19,14 +25,189 @@ class DaemonError(ConnectionError):
     """The daemon cannot be reached, refused us, or vanished. All that it said before is now stale."""
 
 
-class Event(dict[str, Any]):
-    """One message. `event.label` and `event["label"]` are the same, in nested objects too."""
+class Record(dict[str, Any]):
+    """A JSON object. `record.label` and `record["label"]` are the same."""
 
     def __getattr__(self, name: str) -> Any:
         try:
             return self[name]
         except KeyError:
             raise AttributeError(f"this message has no field {name!r}; it has {', '.join(self)}") from None
+
+
+class Event(Record):
+    """One message. Those of a type that this file knows are of its subclass, for `match` and type checkers."""
+
+    KINDS: ClassVar[dict[str, type["Event"]]] = {}
+    type: str
+    seq: int
+    t_us: int
+
+    def __init_subclass__(cls, tag: str) -> None:
+        Event.KINDS[tag] = cls
+
+    @staticmethod
+    def of(fields: dict[str, Any]) -> "Event":
+        return Event.KINDS.get(fields["type"], Event)(fields)
+
+
+def parse(line: bytes) -> Event:
+    return Event.of(json.loads(line, object_hook=Record))
+
+
+class Hello(Event, tag="hello"):
+    protocol: Record
+    version: str
+    run_id: str
+    labels: list[str]
+    model: Record
+    runtime: str
+    flow: str
+
+
+class Snapshot(Event, tag="snapshot"):
+    cameras: list[Record]
+    faces: list[Record]
+
+
+class Camera(Event, tag="camera"):
+    camera: str
+    state: str
+    width: int | None
+    height: int | None
+    detail: str | None
+
+
+class FaceFound(Event, tag="face_found"):
+    capture_us: int
+    camera: str
+    face: int
+    box: list[float]
+
+
+class Expression(Event, tag="expression"):
+    capture_us: int
+    camera: str
+    face: int
+    label: str | None
+    previous: str | None
+    since_us: int
+    confidence: float
+    scores: dict[str, float]
+    box: list[float]
+    reason: str | None
+
+
+class FaceLost(Event, tag="face_lost"):
+    capture_us: int
+    camera: str
+    face: int
+    reason: str
+
+
+class Heartbeat(Event, tag="heartbeat"):
+    health: str
+    reason: str | None
+    max_fps: float | None
+    telemetry: Record
+    cameras: list[Record]
+
+
+class Frame(Event, tag="frame"):
+    capture_us: int
+    camera: str
+    faces: list[Record]
+
+
+class Bye(Event, tag="bye"):
+    reason: str
+    final: bool
+
+
+@dataclass
+class Face:
+    """A track as last heard of. `box` follows it, and `pose` is known, only if frames were asked for."""
+
+    face: int
+    camera: str
+    label: str | None
+    since_us: int
+    box: list[float]
+    capture_us: int
+    pose: list[float] | None = None
+
+    @property
+    def held_s(self) -> float:
+        """How long it has had its label."""
+        return time.monotonic() - self.since_us / 1e6
+
+
+@dataclass
+class State:
+    """What the messages so far add up to. `health` is None until a heartbeat comes, and while there is no daemon."""
+
+    faces: dict[int, Face] = field(default_factory=dict)
+    cameras: dict[str, str] = field(default_factory=dict)  # the state of each
+    health: str | None = None
+
+    def implied(self, event: Event) -> list[Event]:
+        """The changes, marked `inferred`, that lead from this state to a snapshot's."""
+        changes: list[dict[str, Any]] = []
+        if isinstance(event, Snapshot):
+            present = {entry.face for entry in event.faces}
+            changes += [_lost(face, "gone") for face in self.faces.values() if face.face not in present]
+            changes += [{"type": "camera", **c} for c in event.cameras if self.cameras.get(c.camera) != c.state]
+            for entry in event.faces:
+                if not (known := self.faces.get(entry.face)):
+                    changes.append({"type": "face_found"} | {name: entry[name] for name in FaceFound.__annotations__})
+                previous, since_us = (known.label, known.since_us) if known else (None, None)
+                if entry.label != previous or (entry.label and entry.since_us != since_us):
+                    changes.append({"type": "expression", "previous": previous, **entry})
+        return [_inferred(change, event) for change in changes]
+
+    def farewells(self, last: Event) -> list[Event]:
+        """The changes that forget everything, after the `last` that was heard of a daemon."""
+        changes = [_lost(face, "disconnected") for face in self.faces.values()]
+        down = {"type": "camera", "state": "down", "width": None, "height": None, "detail": "the daemon is away"}
+        changes += [down | {"camera": name} for name, state in self.cameras.items() if state in ("starting", "up")]
+        return [_inferred(change, last) for change in changes]
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Snapshot():
+                for change in self.implied(event):
+                    self.apply(change)
+            case Heartbeat():
+                self.health = event.health
+            case Camera():
+                self.cameras[event.camera] = event.state
+            case FaceFound():
+                self.faces[event.face] = Face(
+                    event.face, event.camera, None, event.capture_us, event.box, event.capture_us
+                )
+            case Expression() if face := self.faces.get(event.face):
+                face.label, face.since_us = event.label, event.since_us
+                face.box, face.capture_us = event.box, event.capture_us
+            case FaceLost():
+                self.faces.pop(event.face, None)
+            case Frame():
+                for seen in event.faces:
+                    if face := self.faces.get(seen.face):
+                        face.box, face.pose, face.capture_us = seen.box, seen.pose, event.capture_us
+
+
+def _lost(face: Face, reason: str) -> dict[str, Any]:
+    return {
+        "type": "face_lost",
+        "capture_us": face.capture_us,
+        "camera": face.camera,
+        "face": face.face,
+        "reason": reason,
+    }
+
+
+def _inferred(change: dict[str, Any], cause: Event) -> Event:
+    return Event.of(change | {"seq": cause.seq, "t_us": cause.t_us, "inferred": True})
 
 
 def default_socket() -> Path:
@@ -38,98 +219,236 @@ def default_socket() -> Path:
     return Path(os.environ.get("XDG_RUNTIME_DIR") or Path.home() / ".cache") / "mien" / "events.sock"
 
 
-def subscribe(
-    path: str | os.PathLike[str] | None = None,
-    *,
-    frames: bool = False,
-    max_hz: float | None = None,
-    wait_s: float = 3.0,
-) -> "Subscription":
-    """Messages for a `for` or `async for` loop, from `hello` to `bye`.
-
-    `frames` adds a `frame` message for each frame, at most `max_hz` a second from each camera. `wait_s` is how
-    long to wait for a daemon that is still starting. Any end but `bye` raises `DaemonError`.
-    """
-    if max_hz is not None and not max_hz > 0:
-        raise ValueError(f"max_hz must be above zero, not {max_hz}")
-    request = json.dumps({"type": "watch", "frames": True, "max_hz": max_hz}) + "\n" if frames else ""
-    return Subscription(os.fspath(path or default_socket()), request.encode(), wait_s)
+class _AbsentError(DaemonError):
+    """Another try may succeed."""
 
 
-@dataclass(frozen=True)
+class _Link:
+    """One connection, which never blocks. `patience_s` is for the first line, as systemd may hold the socket."""
+
+    def __init__(self, path: str, request: bytes, patience_s: float) -> None:
+        self._path, self._buffer = path, b""
+        self._due_s = time.monotonic() + max(patience_s, SILENCE_S)
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.setblocking(False)
+        try:
+            self.socket.connect(path)
+            with suppress(BrokenPipeError):  # it has refused us, and reading will say why
+                self.socket.send(request)
+        except OSError as error:
+            self.socket.close()
+            passing = isinstance(error, (FileNotFoundError, ConnectionError, BlockingIOError))
+            denied = isinstance(error, PermissionError)
+            remedy = "join the group that owns it" if denied else "start `mien run`, or name its socket"
+            message = f"cannot reach a daemon at {path} ({error.strerror or error}); {remedy}"
+            raise (_AbsentError if passing else DaemonError)(message) from error
+
+    def read(self) -> Event | None:
+        while b"\n" not in self._buffer and len(self._buffer) < MAX_LINE_BYTES:
+            try:
+                received = self.socket.recv(READ_BYTES)
+            except BlockingIOError:
+                if time.monotonic() < self._due_s:
+                    return None
+                received = b""
+            except OSError:
+                received = b""
+            if not received:
+                raise _AbsentError(f"the daemon at {self._path} died or fell silent; see its log, and subscribe again")
+            self._buffer, self._due_s = self._buffer + received, time.monotonic() + SILENCE_S
+        line, _, self._buffer = self._buffer.partition(b"\n")
+        try:
+            event = parse(line)
+        except (ValueError, KeyError, TypeError) as error:
+            raise DaemonError(f"{self._path} does not speak mien's protocol; name the daemon's socket") from error
+        if isinstance(event, Hello) and event.protocol.major != PROTOCOL_MAJOR:
+            raise DaemonError(f"the daemon speaks protocol {event.protocol.major}; use the client of its release")
+        if event.type == "error":
+            raise DaemonError(f"the daemon refused us: {event.reason}")
+        return event
+
+
 class Subscription:
-    """Each loop over it is a connection of its own, closed when the loop ends."""
+    """A daemon's events, for a `for` or `async for` loop, `get` or `poll`. Use it from one thread.
 
-    path: str
-    request: bytes
-    wait_s: float
+    `state` always matches the events handed over so far, and those filtered out by `label`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        camera: str | Collection[str] | None = None,
+        label: str | Collection[str | None] | None = None,
+        frames: bool = False,
+        max_hz: float | None = None,
+        timeout_s: float | None = None,
+        wait_s: float = 3.0,
+        reconnect: bool | None = None,
+        raw: bool = False,
+    ) -> None:
+        """
+        camera: hear only of these cameras.
+        label: hand over only `expression` events with these labels.
+        frames, max_hz: add a `frame` message for each frame, at most so many a second from each camera.
+        timeout_s: a loop raises TimeoutError after so long with nothing to hand over but heartbeats.
+        wait_s: how long to wait for the first connection.
+        reconnect: by default, unless the daemon says that it is gone for good. True never gives up, and False raises.
+        raw: only what the daemon sent, on one connection.
+        """
+        if max_hz is not None and not 0 < max_hz < math.inf:
+            raise ValueError(f"max_hz must be above zero, not {max_hz}")
+        self.state = State()
+        self.ended = False  # the daemon has said goodbye, and will not be sought again
+        self._path = os.fspath(path or default_socket())
+        watch = json.dumps({"type": "watch", "frames": True, "max_hz": max_hz}) + "\n"
+        self._request = watch.encode() if frames else b""
+        self._cameras = None if camera is None else {camera} if isinstance(camera, str) else set(camera)
+        self._labels = None if label is None else {label} if isinstance(label, str) else set(label)
+        self._timeout_s = math.inf if timeout_s is None else timeout_s
+        self._wait_s = math.inf if reconnect else wait_s
+        self._reconnect, self._raw = False if raw else reconnect, raw
+        self._link: _Link | None = None
+        self._queue: deque[Event | DaemonError] = deque()
+        self._last: Event | None = None  # heard on this connection
+        self._met = False  # a daemon, since the start or `close`
+        self._retry_s = 0.0
+        self._give_up_s: float | None = None
+
+    def poll(self) -> list[Event]:
+        """All that has come since the last call. It never blocks."""
+        events: list[Event] = []
+        try:
+            while event := self._next():
+                events.append(event)
+        except DaemonError as error:
+            if not events:
+                raise
+            self._queue.append(error)
+        return events
+
+    def get(self, timeout_s: float | None = None) -> Event | None:
+        """The next event; or None when the time is up, or the daemon has `ended`."""
+        deadline_s = math.inf if timeout_s is None else time.monotonic() + timeout_s
+        while not (event := self._next()) and not self.ended and time.monotonic() < deadline_s:
+            waiting = select.poll()
+            if self._link:
+                waiting.register(self._link.socket, select.POLLIN)
+            waiting.poll(1000 * self._nap_s(deadline_s))
+        return event
 
     def __iter__(self) -> Iterator[Event]:
-        deadline_s = time.monotonic() + self.wait_s
-        while not (connection := self._connect(deadline_s)):
-            time.sleep(RETRY_S)
-        with connection, connection.makefile("rb") as lines:
-            connection.settimeout(max(deadline_s - time.monotonic(), SILENCE_S))
-            while True:
-                try:
-                    line = lines.readline()
-                    connection.settimeout(SILENCE_S)
-                except OSError as error:
-                    raise self._lost() from error
-                yield (event := self._parse(line))
-                if event["type"] == "bye":
-                    return
+        with self:
+            deadline_s = time.monotonic() + self._timeout_s
+            while event := self._in_time(self.get(deadline_s - time.monotonic()), deadline_s):
+                yield event
+                deadline_s = deadline_s if isinstance(event, Heartbeat) else time.monotonic() + self._timeout_s
 
     async def __aiter__(self) -> AsyncIterator[Event]:
         import asyncio  # slow to import, and blocking callers never need it
 
-        deadline_s = time.monotonic() + self.wait_s
-        while not (connection := self._connect(deadline_s)):
-            await asyncio.sleep(RETRY_S)
-        reader, writer = await asyncio.open_unix_connection(sock=connection)
-        try:
-            while True:
+        loop, readable = asyncio.get_running_loop(), asyncio.Event()
+        with self:
+            deadline_s = time.monotonic() + self._timeout_s
+            while (event := self._in_time(self._next(), deadline_s)) or not self.ended:
+                if event:
+                    yield event
+                    deadline_s = deadline_s if isinstance(event, Heartbeat) else time.monotonic() + self._timeout_s
+                    continue
+                readable.clear()
+                alarm = loop.call_later(self._nap_s(deadline_s), readable.set)
+                if link := self._link:
+                    loop.add_reader(link.socket, readable.set)
                 try:
-                    line = await asyncio.wait_for(reader.readline(), SILENCE_S)
-                except (OSError, asyncio.TimeoutError) as error:
-                    raise self._lost() from error
-                yield (event := self._parse(line))
-                if event["type"] == "bye":
-                    return
-        finally:
-            writer.close()
+                    await readable.wait()
+                finally:
+                    alarm.cancel()
+                    if link:
+                        loop.remove_reader(link.socket)
 
-    def _connect(self, deadline_s: float) -> socket.socket | None:
-        """None means not yet."""
-        connection = socket.socket(socket.AF_UNIX)
-        connection.settimeout(SILENCE_S)
-        try:
-            connection.connect(self.path)
-            if self.request:
-                connection.sendall(self.request)
-        except OSError as error:
-            connection.close()
-            starting = isinstance(error, (FileNotFoundError, ConnectionRefusedError, BlockingIOError))
-            if starting and time.monotonic() < deadline_s:
-                return None
-            denied = isinstance(error, PermissionError)
-            remedy = "join the group that owns it" if denied else "start `mien run`, or name its socket"
-            raise DaemonError(f"cannot reach a daemon at {self.path} ({error.strerror or error}); {remedy}") from error
-        return connection
+    def close(self) -> None:
+        """Hang up. Using it again starts afresh."""
+        self._hang_up()
+        self._queue.clear()
+        self._last, self._met, self._give_up_s, self.ended, self._retry_s = None, False, None, False, 0.0
+        self.state.faces, self.state.cameras = {}, {}
 
-    def _parse(self, line: bytes) -> Event:
-        if not line.endswith(b"\n"):
-            raise self._lost()
-        try:
-            event: Event = json.loads(line, object_hook=Event)
-            kind = event["type"]
-        except (ValueError, KeyError, TypeError) as error:
-            raise DaemonError(f"{self.path} does not speak mien's protocol; name the daemon's socket") from error
-        if kind == "hello" and event.protocol.major != PROTOCOL_MAJOR:
-            raise DaemonError(f"the daemon speaks protocol {event.protocol.major}; use the client of its release")
-        if kind == "error":
-            raise DaemonError(f"the daemon refused us: {event.reason}")
+    def __enter__(self) -> "Subscription":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _nap_s(self, deadline_s: float) -> float:
+        return max(min(deadline_s - time.monotonic(), SILENCE_S / 10 if self._link else RETRY_S), 0)
+
+    def _in_time(self, event: Event | None, deadline_s: float) -> Event | None:
+        if not (event or self.ended) and time.monotonic() >= deadline_s:
+            raise TimeoutError(f"no event came in {self._timeout_s} s")
         return event
 
-    def _lost(self) -> DaemonError:
-        return DaemonError(f"the daemon at {self.path} died or fell silent; see its log, and subscribe again")
+    def _next(self) -> Event | None:
+        while self._queue or self._receive():
+            if isinstance(event := self._queue.popleft(), DaemonError):
+                raise event
+            if self._raw or not isinstance(event, Snapshot):  # whose changes follow it
+                self.state.apply(event)
+            if self._labels is None or (isinstance(event, Expression) and event.label in self._labels):
+                return event
+        return None
+
+    def _receive(self) -> bool:
+        """Whether it queued anything."""
+        try:
+            while not self._queue and (event := self._read()):
+                self._take(event)
+        except DaemonError as error:
+            self._part()
+            waiting = self._reconnect is not False if self._met else time.monotonic() < (self._give_up_s or 0)
+            # A full daemon may have room later, and one that served us before was not named by mistake.
+            if not (waiting and (self._met or isinstance(error, _AbsentError))):
+                self._queue.append(error)
+        return bool(self._queue)
+
+    def _read(self) -> Event | None:
+        now_s = time.monotonic()
+        self._give_up_s = self._give_up_s or now_s + self._wait_s
+        if not self._link and not self.ended and now_s >= self._retry_s:
+            self._link = _Link(self._path, self._request, self._give_up_s - now_s)
+        return self._link.read() if self._link else None
+
+    def _take(self, event: Event) -> None:
+        if not self._met and isinstance(event, Hello):
+            _require_known("label", (self._labels or set()) - {None}, event.labels)
+        if isinstance(event, Snapshot) and self._cameras is not None:
+            if not self._met:
+                _require_known("camera", self._cameras, [entry.camera for entry in event.cameras])
+            event |= {part: [e for e in event[part] if e.camera in self._cameras] for part in ("cameras", "faces")}
+        self._last, self._met = event, self._met or not isinstance(event, Hello)
+        if self._cameras is not None and "camera" in event and event.camera not in self._cameras:
+            return
+        if isinstance(event, Bye):
+            self._part()
+            self.ended = not (self._reconnect or (self._reconnect is None and not event.get("final", True)))
+            self._queue.append(event)
+        else:
+            self._queue += [event, *([] if self._raw else self.state.implied(event))]
+
+    def _part(self) -> None:
+        if self._last and not self._raw:
+            self._queue += self.state.farewells(Event(self._last, t_us=time.monotonic_ns() // 1000))
+        self._last = None
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        if self._link:
+            self._link.socket.close()
+        self._link, self._retry_s, self.state.health = None, time.monotonic() + RETRY_S, None
+
+
+def _require_known(kind: str, wanted: Collection[str | None], known: list[str]) -> None:
+    if unknown := [name for name in wanted if name not in known]:
+        raise ValueError(f"the daemon has no {kind} {unknown[0]!r}; it has {', '.join(known)}")
+
+
+subscribe = Subscription

@@ -13,14 +13,14 @@ MODE = 0o660
 
 
 @contextmanager
-def listening(path: Path) -> Iterator[socket.socket]:
+def listening(path: Path, mode: int = MODE) -> Iterator[socket.socket]:
     with socket.socket(socket.AF_UNIX) as listener:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with _locked(path.parent):
                 vacate(path, "--socket")
                 listener.bind(str(path))
-                path.chmod(MODE)  # nobody can connect before `listen`
+                path.chmod(mode)  # nobody can connect before `listen`
                 listener.listen(socket.SOMAXCONN)
                 ours = path.stat()
         except OSError as error:

@@ -7,7 +7,7 @@ import msgspec
 Box = tuple[float, float, float, float]
 Pose = tuple[float, float, float]
 Reason = Literal["unsure", "turned", "covered", "small", "dark"]
-LostReason = Literal["gone", "camera", "reloaded"]
+LostReason = Literal["gone", "camera", "reloaded", "disconnected"]
 CameraState = Literal["starting", "up", "down", "ended"]
 Health = Literal["starting", "ok", "degraded"]
 
@@ -56,6 +56,9 @@ class FaceEntry(msgspec.Struct):
     since_us: int
     box: Box
     capture_us: int
+    confidence: float = 0.0  # this and the next two are from its last `expression`
+    scores: dict[str, float] = {}
+    reason: Reason | None = "unsure"
 
 
 class Snapshot(Message, tag="snapshot"):
@@ -148,6 +151,7 @@ class Error(Message, tag="error"):
 
 class Bye(Message, tag="bye"):
     reason: str
+    final: bool = True  # no daemon is expected back on this socket
 
 
 class Watch(msgspec.Struct):
@@ -159,6 +163,7 @@ class Watch(msgspec.Struct):
 
 
 Change = FaceFound | Expression | FaceLost | Camera
+Told = Hello | Snapshot | Change | Heartbeat | Frame | Vote | Error | Bye
 
 
 def encode(message: Message) -> bytes:

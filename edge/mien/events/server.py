@@ -27,6 +27,7 @@ class Server:
         max_subscribers: int = MAX_SUBSCRIBERS,
     ) -> None:
         self.max_subscribers = max_subscribers
+        self.subscribed = threading.Event()  # someone has, at some time
         self._hello, self._pulse = hello, pulse
         self._state = State()
         for change in initial:
@@ -47,7 +48,8 @@ class Server:
         """Send everyone `hello` and a snapshot again, from any thread."""
         self._loop.call_soon_threadsafe(self._introduce)
 
-    def close(self, reason: str) -> None:
+    def close(self, reason: str, *, final: bool = True) -> None:
+        self._final = final
         self._loop.call_soon_threadsafe(self._stopping.set_result, reason)
         self._thread.join()
         self._loop.close()
@@ -65,7 +67,7 @@ class Server:
         deadline_s = self._loop.time() + FAREWELL_S
         while True:
             for subscriber in list(self._subscribers):
-                subscriber.dismiss(self._stopping.result())
+                subscriber.dismiss(self._stopping.result(), final=self._final)
                 if self._loop.time() > deadline_s:
                     subscriber.transport.abort()
             await asyncio.sleep(0.01)
@@ -79,6 +81,7 @@ class Server:
         else:
             subscriber.introduce()
             self._subscribers.add(subscriber)
+            self.subscribed.set()
 
     def _introduce(self) -> None:
         for subscriber in list(self._subscribers):

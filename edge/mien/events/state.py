@@ -28,8 +28,9 @@ class State:
             case FaceFound(camera=camera, face=face, box=box, capture_us=capture_us):
                 self._faces[face] = FaceEntry(camera, face, None, capture_us, box, capture_us)
             case Expression():
-                self._faces[message.face].label = message.label
-                self._faces[message.face].since_us = message.since_us
+                told = self._faces[message.face]
+                told.label, told.since_us, told.reason = message.label, message.since_us, message.reason
+                told.confidence, told.scores = message.confidence, message.scores
             case FaceLost():
                 del self._faces[message.face]
             case Frame():

@@ -105,11 +105,11 @@ class Subscriber(asyncio.BufferedProtocol):
         self.tell(Error(reason))
         self.dismiss(reason)
 
-    def dismiss(self, reason: str) -> None:
+    def dismiss(self, reason: str, *, final: bool = True) -> None:
         """Close once the queue has drained."""
         self._full = False
         self._catch_up()
-        self.tell(Bye(reason))
+        self.tell(Bye(reason, final))
         self.transport.close()
 
     def _catch_up(self) -> None:

@@ -1,4 +1,5 @@
 """The standard labels. A bundle may carry others."""
 
+DATASET_TABLE = "dataset.csv"  # in a folder that `mien record` wrote
 NEUTRAL = "neutral"
 LABELS = (NEUTRAL, "anger", "contempt", "disgust", "fear", "happiness", "sadness", "surprise")

@@ -1,14 +1,16 @@
 """Recordings, told as the socket would tell them but on media time and with no frame dropped."""
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from pathlib import Path
 
 import msgspec
 
+from mien.arrays import Array
 from mien.capture import recordings
 from mien.capture.images import is_still, read_image
 from mien.errors import MienError
-from mien.events.protocol import Change, FaceLost, Frame, Vote
+from mien.events.protocol import CameraState, Change, FaceLost, Frame, Vote
 from mien.events.state import State
 from mien.model.fusion import Tally
 from mien.model.scorer import Reading
@@ -25,23 +27,27 @@ class Analysis:
         self._state = State()
         self._tallies: dict[int, Tally] = {}
 
-    def messages(self, path: Path) -> Iterator[Change | Frame | Vote]:
+    def messages(self, path: Path) -> Iterator[tuple[Change | Frame | Vote, Array]]:
+        """Each with the frame that it came of."""
         camera = bytes(path).decode(errors="replace")  # JSON cannot hold every file name
         if is_still(path):
-            found = self._pipeline.classify(read_image(path), self._rest)
+            found = self._pipeline.classify(image := read_image(path), self._rest)
             faces = [msgspec.structs.replace(face, face=next(self._pipeline.face_numbers)) for face in found]
-            yield from self._stamp([Frame(0, camera, faces)], 0)
+            yield from zip(self._stamp([Frame(0, camera, faces)], 0), repeat(image))
             return
-        stream, t_s = Stream(self._pipeline, camera, self._rest), None
+        stream, t_s, failure = Stream(self._pipeline, camera, self._rest), None, None
         try:
             for image, t_s in recordings.frames(path):
-                yield from self._stamp(stream.messages(image, t_s), t_s)
+                yield from zip(self._stamp(stream.messages(image, t_s)[0], t_s), repeat(image))
                 self._tallies = stream.tallies()
-        except MienError:
-            if t_s is not None:
-                yield from self._stamp(stream.interrupt("down", "a frame could not be read"), t_s)
-            raise
-        yield from self._stamp(stream.interrupt("ended"), t_s or 0)
+        except MienError as error:
+            failure = error
+        if t_s is not None:
+            state: CameraState = "down" if failure and not isinstance(failure, recordings.IncompleteError) else "ended"
+            detail = str(failure).encode(errors="replace").decode() if failure else None
+            yield from zip(self._stamp(stream.interrupt(state, detail), t_s), repeat(image))
+        if failure:
+            raise failure
 
     def _stamp(self, messages: Sequence[Change | Frame], t_s: float) -> Iterator[Change | Frame | Vote]:
         t_us = report.microseconds(t_s)

@@ -17,6 +17,7 @@ class Result:
     faces: list[Face]  # those in view, oldest first
     events: list[Change]  # what this frame changed
     readings: dict[int, Reading]  # what each branch said, by face number
+    rests: dict[int, Reading | None]  # what each was measured against
 
 
 class Stream:
@@ -41,20 +42,20 @@ class Stream:
             number: self._readers.get(number) or ExpressionReader(pipeline.bundle, t_s, pipeline.options.sensitivity)
             for number in tracks
         }
-        readings = self._read(image, tracks, t_s)
+        readings, rests = self._read(image, tracks, t_s)
         self._size = size
         events = self._lose([number for number in self._told if number not in tracks], "camera" if resized else "gone")
         faces = [self._tell(number, track, image, events) for number, track in tracks.items()]
-        return Result([face for face in faces if tracks[face.face].visible], events, readings)
+        return Result([face for face in faces if tracks[face.face].visible], events, readings, rests)
 
-    def messages(self, image: Array, t_s: float) -> list[Change | Frame]:
-        """`process`, as the protocol tells it."""
+    def messages(self, image: Array, t_s: float) -> tuple[list[Change | Frame], Result]:
+        """`process`, and how the protocol tells it."""
         size_before = self._size
         result = self.process(image, t_s)
         messages: list[Change | Frame] = [*result.events, Frame(self._capture_us, self._camera, result.faces)]
         if self._size and self._size != size_before:  # no face is confirmed on such a frame, but old ones go
             messages.insert(-1, Camera(self._camera, "up", *self._size))
-        return messages
+        return messages, result
 
     def interrupt(self, state: CameraState, detail: str | None = None) -> list[Change]:
         """The camera stopped: its faces go first. A later frame starts afresh."""
@@ -76,7 +77,9 @@ class Stream:
             del self._told[number]
         return [FaceLost(self._capture_us, self._camera, number, reason) for number in numbers]
 
-    def _read(self, image: Array, tracks: dict[int, Track], t_s: float) -> dict[int, Reading]:
+    def _read(
+        self, image: Array, tracks: dict[int, Track], t_s: float
+    ) -> tuple[dict[int, Reading], dict[int, Reading | None]]:
         """Move every track's reader on by a frame."""
         visible = {number: track.landmarks for number, track in tracks.items() if track.visible}
         rests = {number: self._readers[number].reference.choose(tracks[number]) for number in visible}
@@ -89,7 +92,7 @@ class Stream:
                 self._readers[number].update(t_s, readings[number], rests[number], track.likeness)
             else:
                 self._readers[number].miss(t_s)
-        return readings
+        return readings, rests
 
     def _tell(self, number: int, track: Track, image: Array, events: list[Change]) -> Face:
         """Describe one track, adding to `events` how it differs from what was last told."""

@@ -28,6 +28,7 @@ from mien.service.reloading import Reloader, Setup
 from mien.service.settings import Settings
 from mien.service.signals import StopSignal
 from mien.service.systemd import LOADING_S, Notifier, passed_sockets
+from mien.service.tap import Tap
 from mien.service.telemetry import Telemetry
 
 LONGEST_WAIT_S = 0.5
@@ -50,20 +51,24 @@ def run(read: Callable[[], Settings], *, reloads: bool, governed: bool = True) -
         daemon = _Daemon(read, stack, governed)
         if reloads:
             signal.signal(signal.SIGHUP, daemon.reloader.ask)
-        reason = "failed"
+        reason, restarting = "failed", False
         try:
             daemon.serve(stop)
             reason = "ended"
         except KeyboardInterrupt:
             reason = "stopped"
+        except RestartError:
+            restarting = True
+            raise
         finally:
             stop.ignore()
-            daemon.server.close(reason)
+            daemon.server.close(reason, final=not daemon.supervised and not restarting)
 
 
 class _Daemon:
     def __init__(self, read: Callable[[], Settings], stack: ExitStack, governed: bool) -> None:
         sockets, self._notifier = list(map(stack.enter_context, passed_sockets())), Notifier()
+        self.supervised = bool(sockets)
         settings, model = read(), installed.current()
         for job in settings.cameras.values() if settings.attended else ():
             job.source.check()
@@ -75,6 +80,8 @@ class _Daemon:
         if not sockets or (settings.socket and settings.socket.resolve() != Path(sockets[0].getsockname()).resolve()):
             sockets.append(stack.enter_context(listening(settings.socket or default_socket())))
         self._where = " and ".join(listener.getsockname() for listener in sockets)
+        self._tap = stack.enter_context(closing(Tap(lambda: self._setup.pipeline)))
+        self._tap.open([Path(listener.getsockname()) for listener in sockets])
         self._feeds: list[Feed] = []
         stack.callback(self._close_feeds)
         self._monitor = Monitor(stack.enter_context(closing(Telemetry())), governed=governed)
@@ -147,7 +154,7 @@ class _Daemon:
                 changes += feed.stream.interrupt("starting" if feed.name in settings.cameras else "ended")
         for name, job in settings.cameras.items():
             if name not in feeds:
-                feeds[name] = Feed(name, job, Stream(self._setup.pipeline, name), attended=settings.attended)
+                feeds[name] = Feed(name, job, Stream(self._setup.pipeline, name), self._tap, attended=settings.attended)
                 changes += [Camera(name, "starting")] * all(feed.name != name for feed in self._feeds)
         self._feeds = [feeds[name] for name in settings.cameras]
         return changes

@@ -87,7 +87,7 @@ class Deployment:
 
     def _follow(self, bundle: Bundle) -> None:
         beats = 0
-        for event in subscribe(self._socket, wait_s=0):
+        for event in subscribe(self._socket, wait_s=0, raw=True):
             if event.type == "hello" and event.model.hash == bundle.hash:
                 return
             beats += event.type == "heartbeat" and event.health != "starting"

@@ -14,6 +14,7 @@ from mien.errors import MienError
 from mien.events import protocol
 from mien.events.protocol import CameraState, Change
 from mien.pipeline.stream import Stream
+from mien.service.tap import Tap
 
 RETRY_S, LONGEST_RETRY_S = 0.5, 4.0  # it doubles, since each new process costs a good part of a second
 STARTUP_S = 25.0  # added to a source's allowed silence before its first frame, as it may try several pipelines
@@ -28,7 +29,7 @@ class HopelessError(MienError):
 class Feed:
     """Only the inference thread calls its methods. Health reads its attributes, and sets `max_fps`, from another."""
 
-    def __init__(self, name: str, job: Job, stream: Stream, *, attended: bool) -> None:
+    def __init__(self, name: str, job: Job, stream: Stream, tap: Tap, *, attended: bool) -> None:
         self.name, self.job, self.stream = name, job, stream
         self.source = job.source  # as last found
         self.state: CameraState = "starting"
@@ -40,7 +41,7 @@ class Feed:
         self.last: protocol.Frame | None = None
         self.capture: CaptureProcess | None = None
         self.due_s = 0.0  # when to start the process, ask it for a frame, or give up on its silence
-        self._locator, self._attended = Locator(job.source), attended
+        self._locator, self._tap, self._attended = Locator(job.source), tap, attended
         self._asked = self._flowing = False
         self._captured_s = -math.inf
 
@@ -89,7 +90,7 @@ class Feed:
         self.due_s = start_s + 1 / min(self.max_fps or math.inf, self.job.max_fps or math.inf)
         self._asked, self._flowing, self.failures = False, True, 0
         try:
-            messages = self.stream.messages(frame.image, self._captured_s)
+            messages, result = self.stream.messages(frame.image, self._captured_s)
         except MienError:
             self.dropped += 1
             raise
@@ -97,6 +98,7 @@ class Feed:
             log.info("%s is up: %s", self.name, self.source.name)
         self.state, self.detail = "up", None
         self.last = next(message for message in messages if isinstance(message, protocol.Frame))
+        self._tap.offer(self.name, frame.image, result)
         self.processed += 1
         self.busy_s += time.monotonic() - start_s
         return messages

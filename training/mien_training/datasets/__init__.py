@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.model.labels import DATASET_TABLE
 from mien_training.datasets import ckplus, facekit, ferplus, folders, jaffe, london
 from mien_training.datasets.rows import Row, Spelling, lend_rests
 from mien_training.datasets.table import read_table
@@ -44,7 +45,7 @@ def read(paths: Sequence[Path], known_labels: Sequence[str] = (), *, lend: bool 
 
 
 def _rows(path: Path) -> tuple[list[Row], str]:
-    if not path.is_dir():
+    if not (path := path / DATASET_TABLE if (path / DATASET_TABLE).is_file() else path).is_dir():
         return read_table(path), "A table of the user's own."
     for layout in (ckplus, jaffe):
         if layout.matches(path):

@@ -46,10 +46,10 @@ class Flow(BaseFeature, frozen=True, tag="flow"):
         return np.concatenate([_CHANNELS[name](grids[:, :1], grids[:, 1:]) for name in self.channels], axis=1)
 
 
-def colour_wheel(dx: Array, dy: Array) -> Array:
+def colour_wheel(dx: Array, dy: Array, still: float = STILL) -> Array:
     """Two (n, 1, height, width) planes as RGB in 0..1: direction is hue, and saturation is the share of the most."""
     intensity = np.hypot(dx, dy)
-    saturation = intensity / np.maximum(intensity.max(axis=(2, 3), keepdims=True), STILL)
+    saturation = intensity / np.maximum(intensity.max(axis=(2, 3), keepdims=True), still)
     hsv = np.stack([np.degrees(np.arctan2(dy, dx)) % 360, saturation, np.ones_like(dx)], axis=-1)
     rgb = cv2.cvtColor(hsv.reshape(-1, *hsv.shape[-2:]), cv2.COLOR_HSV2RGB)
     return rgb.reshape(len(dx), *hsv.shape[2:]).transpose(0, 3, 1, 2)

@@ -1,0 +1,73 @@
+"""`mien record`"""
+
+import itertools
+import shlex
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from mien.cli.shared import PATH, socket_option
+from mien.errors import MienError
+
+HINTS = {
+    "neutral": "relax your face, with your lips closed",
+    "anger": "pull your brows down and together, and press your lips",
+    "contempt": "tighten and raise one corner of your mouth",
+    "disgust": "wrinkle your nose, and raise your upper lip",
+    "fear": "raise your brows and draw them together, open your eyes wide, and stretch your lips",
+    "happiness": "smile broadly",
+    "sadness": "raise the inner ends of your brows, and pull the corners of your mouth down",
+    "surprise": "raise your brows, and drop your jaw",
+}
+SHOTS, LEAST_SHOTS, TRIES = 6, 3, 3
+
+
+@click.command("record")
+@click.argument("name", metavar="[SOURCE]", required=False)
+@click.option("--out", type=PATH, metavar="DIR", required=True, help="The dataset, which later sittings add to.")
+@click.option("--subject", help="Who sits.  [default: a new name, such as person-1]")
+@click.option("--label", "labels", multiple=True, help="Ask only for these, which may be your own.  [default: all]")
+@click.option(
+    "--seconds", type=click.FloatRange(0.1, 60), default=2.0, show_default=True, help="To get ready, and to hold."
+)
+@socket_option
+def command(
+    name: str | None, out: Path, subject: str | None, labels: tuple[str, ...], seconds: float, socket_path: Path
+) -> None:
+    """Prompt a person through the expressions, and store a dataset for `mien train --from`.
+
+    SOURCE is a camera of the running daemon, by default its first, or any that `mien run` takes.
+    """
+    from mien.face.find import Finder
+    from mien.runtime import open_runtime
+    from mien.view import studio
+
+    subject = subject or next(f"person-{n}" for n in itertools.count(1) if not (out / f"person-{n}").exists())
+    studio.require_name("subject", subject)
+    for label in labels:
+        studio.require_name("label", label)
+    with closing(studio.camera_images(name, socket_path)) as images, closing(open_runtime()) as runtime:
+        next(images)
+        sitting, finder = studio.Sitting(out, subject), Finder(runtime)
+        click.echo(f"Pictures of {subject} will be stored in {out}. Face the camera, and move your head only a little.")
+        for label in dict.fromkeys(["neutral", *(map(str.lower, labels) if labels else HINTS)]):
+            for _ in range(TRIES):
+                click.echo(f"\n{click.style(label, bold=True)}: {HINTS.get(label, 'show it')}")
+                if sys.stdin.isatty():
+                    click.pause("Press a key when you are ready.")
+                time.sleep(seconds)
+                click.echo("Hold it...")
+                if (
+                    len(shots := [i for i in list(studio.spaced(images, SHOTS, seconds)) if finder.find(i)])
+                    >= LEAST_SHOTS
+                ):
+                    break
+                click.echo("No face was in view.")
+            else:
+                raise MienError(f"no face was seen for {label}; aim the camera with `mien view`, and record again")
+            sitting.keep(label, shots)
+            click.echo(f"Kept {len(shots)} pictures. Relax.")
+    click.echo(f"\nRecord the next person, or: mien train {shlex.quote(str(out))} --from default --out trained")

@@ -1,0 +1,114 @@
+"""The one way that pixels leave the daemon: a second socket, for root and the daemon's own user.
+
+A client sends a camera's name, and gets that camera's next `Glimpse`. Until one does, a frame costs one look-up.
+"""
+
+import logging
+import os
+import queue
+import socket
+import struct
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import msgspec
+
+from mien.arrays import Array
+from mien.errors import MienError
+from mien.events.listener import listening
+from mien.pipeline.glimpse import Glimpse, glimpse
+from mien.pipeline.pipeline import Pipeline
+from mien.pipeline.stream import Result
+
+MAX_CLIENTS = 16
+MAX_NAME_BYTES = 1024
+WAIT_S = 2.0  # for a frame, after which the answer is empty
+CREDENTIALS = struct.Struct("3i")  # struct ucred: process, user, group
+
+log = logging.getLogger("mien")
+
+
+def tap_path(events: Path) -> Path:
+    return events.with_name(f"{events.name}.view")
+
+
+class Tap:
+    def __init__(self, pipeline: Callable[[], Pipeline]) -> None:
+        self._pipeline = pipeline
+        self._waiting: dict[queue.SimpleQueue[Glimpse], str] = {}
+        self._places = threading.Semaphore(MAX_CLIENTS)
+        self._stack = ExitStack()
+
+    def open(self, event_sockets: Iterable[Path]) -> None:
+        for path in event_sockets:
+            try:
+                listener = self._stack.enter_context(listening(tap_path(path), 0o600))
+            except MienError as error:
+                log.warning("`mien view` and `mien record` will not work: %s", error)
+            else:
+                threading.Thread(target=self._accept, args=[listener], daemon=True).start()
+
+    def offer(self, camera: str, image: Array, result: Result) -> None:
+        """From the inference thread, while the pixels are valid."""
+        if self._waiting and (asking := [box for box, name in self._waiting.copy().items() if name == camera]):
+            with suppress(MienError):  # a failing GPU is the next frame's to report, so that this one's events go out
+                seen = glimpse(self._pipeline(), image, result)
+                for box in asking:
+                    self._waiting.pop(box, None)
+                    box.put(seen)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _accept(self, listener: socket.socket) -> None:
+        with suppress(OSError):
+            while True:
+                with listener.accept()[0] as link:
+                    _, user, _ = CREDENTIALS.unpack(
+                        link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)
+                    )
+                    if user in (0, os.geteuid()) and self._places.acquire(blocking=False):
+                        threading.Thread(target=self._answer, args=[Connection(link.detach())], daemon=True).start()
+
+    def _answer(self, link: Connection) -> None:
+        with link, suppress(OSError, EOFError):
+            while True:
+                box: queue.SimpleQueue[Glimpse] = queue.SimpleQueue()
+                self._waiting[box] = link.recv_bytes(MAX_NAME_BYTES).decode(errors="replace")
+                try:
+                    link.send_bytes(msgspec.msgpack.encode(box.get(timeout=WAIT_S)))
+                except queue.Empty:
+                    self._waiting.pop(box, None)
+                    link.send_bytes(b"")
+        self._places.release()
+
+
+class TapClient:
+    def __init__(self, events: Path) -> None:
+        with socket.socket(socket.AF_UNIX) as link:
+            try:
+                link.connect(str(tap_path(events)))
+            except PermissionError as error:
+                raise MienError("only root and the daemon's own user may see its pictures; use sudo") from error
+            except OSError as error:
+                raise MienError(
+                    f"no daemon with cameras is at {events}; start `mien run`, or name its socket"
+                ) from error
+            self._link = Connection(link.detach())
+
+    def next(self, camera: str) -> Glimpse | None:
+        """None if that camera gives no frame."""
+        try:
+            self._link.send_bytes(camera.encode())
+            if not self._link.poll(3 * WAIT_S):
+                raise TimeoutError
+            answer = self._link.recv_bytes()
+        except (OSError, EOFError) as error:
+            raise MienError("the daemon stopped or refused us; see its log, and run as root or as its user") from error
+        return msgspec.msgpack.decode(answer, type=Glimpse) if answer else None
+
+    def close(self) -> None:
+        self._link.close()

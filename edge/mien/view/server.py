@@ -1,0 +1,157 @@
+"""The web server of `mien view`. It holds no picture, and asks the daemon only when a browser does."""
+
+import base64
+import hashlib
+import ipaddress
+import json
+import re
+import secrets
+import socket
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingTCPServer
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import cv2
+import msgspec
+
+from mien.errors import MienError
+from mien.events.client import subscribe
+from mien.pipeline.glimpse import Glimpse, Picture
+from mien.service.tap import TapClient
+
+PAGE = Path(__file__).with_name("page.html").read_bytes()
+LONGEST_SIDE_PX = 1280
+LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
+
+
+def _policy() -> str:
+    """Only the page's own script and style may run, whatever a name holds."""
+    blocks = re.findall(rb"<(script|style)>(.*?)</\1>", PAGE, re.DOTALL)
+    own = [
+        f"{tag.decode()}-src 'sha256-{base64.b64encode(hashlib.sha256(text).digest()).decode()}'"
+        for tag, text in blocks
+    ]
+    return "; ".join(["default-src 'none'", "img-src data:", "connect-src 'self'", "frame-ancestors 'none'", *own])
+
+
+HEADERS = {
+    "Content-Security-Policy": _policy(),
+    "Cache-Control": "no-store",  # or the browser would keep faces on its disk
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+}
+
+
+class ViewServer(ThreadingTCPServer):
+    """Not an HTTPServer, which looks its own name up, and so can wait long on a robot without DNS."""
+
+    allow_reuse_address = daemon_threads = True
+
+    def __init__(self, events: Path, host: str, port: int, names: Sequence[str]) -> None:
+        self.events, self.token = events, secrets.token_urlsafe(24)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            super().__init__((host, port), _Handler)
+        except OSError as error:
+            raise MienError(
+                f"cannot listen on {host}:{port} ({error.strerror}); choose another --host or --port"
+            ) from error
+        bound, ours = ipaddress.ip_address(self.socket.getsockname()[0]), socket.gethostname()
+        self.private = bound.is_loopback
+        self.names = LOOPBACK_NAMES | {
+            name.lower() for name in (host, *names, *[ours, f"{ours}.local"] * (not self.private))
+        }
+        shown = ours if bound.is_unspecified else f"[{host}]" if ":" in host else host
+        self.link = f"http://{shown}:{self.socket.getsockname()[1]}/?token={self.token}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ViewServer
+    protocol_version = "HTTP/1.1"
+    timeout = 20
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a tab was closed
+            super().handle()
+
+    def do_GET(self) -> None:
+        route, _, query = self.path.partition("?")
+        arguments = dict(parse_qsl(query))
+        if refusal := self._refusal(arguments.get("token", "")):
+            self._send(HTTPStatus.FORBIDDEN, "text/plain", refusal.encode())
+        elif route == "/":
+            self._send(HTTPStatus.OK, "text/html", PAGE)
+        elif route == "/events":
+            self._stream_events()
+        elif route == "/frame":
+            self._send_frame(arguments.get("camera", ""))
+        else:
+            self._send(HTTPStatus.NOT_FOUND, "text/plain", b"There is no such page.")
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Every line would hold the token."""
+
+    def _refusal(self, token: str) -> str | None:
+        host, name = self.headers.get("Host", ""), None
+        with suppress(ValueError):
+            name = urlsplit(f"//{host}").hostname
+        # Another site can point a name of its own at this address, and its pages then count as ours.
+        if name not in {*self.server.names, self.connection.getsockname()[0]}:
+            return "This server does not go by that name. Use the link that `mien view` printed, or give it --name."
+        if self.headers.get("Origin", f"http://{host}") != f"http://{host}":
+            return "Other sites may not read this page."
+        if not secrets.compare_digest(token.encode(), self.server.token.encode()):
+            return "The token is missing or old. Open the whole link that `mien view` printed."
+        return None
+
+    def _send(self, status: HTTPStatus, kind: str, body: bytes | None) -> None:
+        self.send_response(status)
+        length = {"Connection": "close"} if body is None else {"Content-Length": str(len(body))}
+        for name, value in (HEADERS | length | {"Content-Type": f"{kind}; charset=utf-8"}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body or b"")
+
+    def _stream_events(self) -> None:
+        """It ends with the daemon's connection, and the browser then opens another."""
+        self._send(HTTPStatus.OK, "text/event-stream", None)
+        self.wfile.write(b"retry: 1000\n\n")
+        for event in subscribe(self.server.events, reconnect=False):
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+
+    def _send_frame(self, camera: str) -> None:
+        try:
+            with closing(TapClient(self.server.events)) as tap:
+                seen = tap.next(camera)
+        except MienError as error:
+            self._send(HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", str(error).encode())
+        else:
+            self._send(HTTPStatus.OK, "application/json", msgspec.json.encode(seen and _for_page(seen)))
+
+
+def _for_page(seen: Glimpse) -> dict[str, Any]:
+    faces = [
+        {
+            name: _address(value) if isinstance(value, Picture) else value
+            for name, value in msgspec.structs.asdict(detail).items()
+        }
+        for detail in seen.faces
+    ]
+    return {"frame": _address(seen.frame), "width": seen.frame.shape[1], "faces": faces}
+
+
+def _address(picture: Picture) -> str:
+    image = picture.image
+    if (scale := LONGEST_SIDE_PX / max(image.shape)) < 1:
+        image = cv2.resize(image, [max(round(side * scale), 1) for side in image.shape[1::-1]])
+    return (
+        "data:image/jpeg;base64,"
+        + base64.b64encode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()).decode()
+    )

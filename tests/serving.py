@@ -1,0 +1,38 @@
+"""A server with no daemon behind it, and histories to feed it."""
+
+import random
+from contextlib import contextmanager
+
+from mien.events import protocol
+from mien.events.listener import listening
+from mien.events.server import Server
+
+BOX = (0.1, 0.1, 0.2, 0.2)
+HELLO = protocol.Hello(protocol.Version(), "0", "run", ["neutral"], protocol.Model("m", "h"), "runtime", "flow")
+
+
+@contextmanager
+def serving(path, history=(), *, final=True):
+    with listening(path) as listener:
+        beat = protocol.Heartbeat("ok", None, None, {}, [])
+        server = Server([listener], lambda: HELLO, lambda: beat, [protocol.Camera("a", "up"), *history])
+        try:
+            yield server
+        finally:
+            server.close("stopped", final=final)
+
+
+def changes(seed, count):
+    """A random but legal history."""
+    chance, faces = random.Random(seed), {}
+    for step in range(count):
+        face = chance.choice([*faces, step]) if len(faces) < 6 else chance.choice(list(faces))
+        if face not in faces:
+            faces[face] = None
+            yield protocol.FaceFound(step, "a", face, BOX)
+        elif chance.random() < 0.2:
+            del faces[face]
+            yield protocol.FaceLost(step, "a", face, "gone")
+        else:
+            previous, faces[face] = faces[face], chance.choice([None, "neutral", "fear"])
+            yield protocol.Expression(step, "a", face, faces[face], previous, step, 0.5, {}, BOX, None)
