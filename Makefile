@@ -16,8 +16,8 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(VENV)/.run .venv-fer/.ready
-	$(BIN)/python benchmarks/frame_time.py .venv-fer/bin/python $(CLIPS)
+benchmark: $(VENV)/.run .venv-fer/.ready .venv-mediapipe/.ready
+	$(BIN)/python benchmarks/frame_time.py .venv-fer/bin/python .venv-mediapipe/bin/python $(CLIPS)
 
 # On a Jetson, or beside an NVIDIA card with the CUDA toolkit on PATH: the contracts on the real hardware, then the
 # flow's error and every stage's time beside the CPU's, with the device's name.
@@ -38,8 +38,11 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.run
 
-.venv-fer/.ready: benchmarks/fer-requirements.txt
-	$(PYTHON) -m venv .venv-fer
-	.venv-fer/bin/pip install --quiet --requirement $<
-	.venv-fer/bin/pip install --quiet --no-deps fer==25.10.3
+fer_version := 25.10.3
+mediapipe_version := 0.10.21
+
+.venv-%/.ready: benchmarks/%-requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --no-deps $*==$($*_version)
 	touch $@

@@ -5,41 +5,54 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
 
+Step = Callable[[Any], bool]  # whether it found a face in this frame
+WARM_UP = 60  # frames; enough for mien to find the resting face that its motion branches need
 
-def with_mien() -> Callable[[Any], bool]:
+
+def with_mien(*, every_frame: bool) -> Step:
     import mien
-    from mien.model.bundle import open_bundle
 
-    recognizer, ticks = mien.Recognizer(threads=1), itertools.count()
-    branches = len(open_bundle().manifest.branches)
-
-    def step(frame: Any) -> bool:
-        readings = recognizer.process(frame, next(ticks) / 30).readings
-        return any(len(reading.branches) == branches for reading in readings.values())
-
-    return step
+    recognizer, ticks = mien.Recognizer(threads=1, every_frame=every_frame), itertools.count()
+    return lambda frame: bool(recognizer.process(frame, next(ticks) / 30).faces)
 
 
-def with_fer() -> Callable[[Any], bool]:
+def with_fer(**settings: float) -> Step:
     from fer.fer import FER
 
-    detector = FER(scale_factor=1.3, min_face_size=100)
+    detector = FER(**settings)
     return lambda frame: bool(detector.detect_emotions(frame))
+
+
+def with_mediapipe() -> Step:
+    from mediapipe.python.solutions.face_mesh import FaceMesh
+
+    mesh = FaceMesh()
+    return lambda frame: bool(mesh.process(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)).multi_face_landmarks)
+
+
+CONTENDERS: dict[str, Callable[[], Step]] = {
+    "mien": partial(with_mien, every_frame=False),
+    "mien, every frame": partial(with_mien, every_frame=True),
+    "fer, fastest": partial(with_fer, scale_factor=1.3, min_face_size=100),
+    "fer, defaults": with_fer,
+    "mediapipe, mesh alone": with_mediapipe,
+}
 
 
 def main(name: str, path: str) -> None:
     cv2.setNumThreads(1)
-    step, frames = {"mien": with_mien, "fer": with_fer}[name](), np.load(path)
-    for frame in frames:  # warms the caches, and lets mien find the resting face that its motion branches need
+    step, frames = CONTENDERS[name](), np.load(path)
+    for frame in frames[-WARM_UP:]:
         step(frame)
     start_s = time.process_time()
-    answered = sum(map(step, frames))
-    print(json.dumps({"ms": 1e3 * (time.process_time() - start_s) / len(frames), "answered": answered / len(frames)}))
+    found = sum(map(step, frames))
+    print(json.dumps({"ms": 1e3 * (time.process_time() - start_s) / len(frames), "found": found / len(frames)}))
 
 
 if __name__ == "__main__":

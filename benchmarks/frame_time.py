@@ -1,6 +1,7 @@
-"""CPU time for a 640x480 frame: mien beside `fer` at its fastest, one thread each, taking turns in one run.
+"""CPU time for a 640x480 frame: mien beside its peers, one thread each, taking turns in one run.
 
-Run it with `make benchmark`, which installs the peer in an environment of its own.
+Run it with `make benchmark`, which installs each peer in an environment of its own. Beside each time is the
+share of frames in which a face was found.
 """
 
 import argparse
@@ -16,11 +17,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from contender import CONTENDERS
 from mien.arrays import Array
 from mien.capture import recordings
 from mien.clip import CLIP
 
-WIDTH, HEIGHT, MAX_FRAMES, ROUNDS = 640, 480, 240, 5
+WIDTH, HEIGHT, MAX_FRAMES, ROUNDS = 640, 480, 120, 3
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_INTRAOP_THREADS"], "1")
 
 
@@ -47,20 +49,22 @@ def compare(clip: Path, pythons: dict[str, str]) -> str:
                 if run.returncode:
                     sys.exit(run.stderr)
                 rounds[name].append(json.loads(run.stdout))
-    ours, theirs = (statistics.median(result["ms"] for result in rounds[name]) for name in pythons)
-    answered = " | ".join(f"{rounds[name][0]['answered']:.0%}" for name in pythons)
-    return f"| {clip.name} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} | {answered} |"
+    ms = {name: statistics.median(result["ms"] for result in rounds[name]) for name in CONTENDERS}
+    cells = [f"{ms[name]:.2f} ({rounds[name][0]['found']:.0%})" for name in CONTENDERS]
+    ratios = [f"{ms[name] / ms['fer, fastest']:.2f}" for name in CONTENDERS if name.startswith("mien")]
+    return f"| {clip.name} | {' | '.join(cells)} | {', '.join(ratios)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer_python", help="an interpreter that has fer")
+    parser.add_argument("fer", help="an interpreter that has fer")
+    parser.add_argument("mediapipe", help="one that has mediapipe")
     parser.add_argument("clips", nargs="*", type=Path, default=[CLIP], help="videos of one moving face")
     arguments = parser.parse_args()
-    print("| clip | mien, ms | fer, ms | ratio | frames with every branch | frames where fer found a face |")
-    print("|---|---|---|---|---|---|")
+    pythons = {name: vars(arguments).get(name.partition(",")[0], sys.executable) for name in CONTENDERS}
+    print(f"| clip | {' | '.join(CONTENDERS)} | mien's two, over fer's fastest |\n{'|---' * (len(CONTENDERS) + 2)}|")
     for clip in arguments.clips:
-        print(compare(clip, {"mien": sys.executable, "fer": arguments.peer_python}), flush=True)
+        print(compare(clip, pythons), flush=True)
 
 
 if __name__ == "__main__":

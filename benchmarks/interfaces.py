@@ -1,5 +1,8 @@
 """Time and memory through each interface, on small and large inputs made from one clip: `interfaces.py [CLIP]`."""
 
+import itertools
+import selectors
+import socket
 import subprocess
 import sys
 import tempfile
@@ -16,15 +19,19 @@ from mien.arrays import Array
 from mien.children import module_command
 from mien.clip import CLIP
 
-DAEMON_S = 12
+DAEMON_S, SUBSCRIBERS = 20, 16
 
 
 def through_recognizer(frames: list[Array]) -> Iterator[tuple[str, str]]:
+    random = np.random.default_rng(0)
+    wall = cv2.resize(random.integers(0, 200, (12, 16, 3), np.uint8), (640, 480))
+    shifts = itertools.count(0, 4)
     scenes: dict[str, Callable[[Array], Array]] = {
         "one face, 640x480": lambda frame: frame,
         "one face, 1920x1080": lambda frame: cv2.copyMakeBorder(frame, 300, 300, 640, 640, cv2.BORDER_CONSTANT),
         "eight faces, 1280x720": lambda frame: np.tile(cv2.resize(frame[:, 106:533], (320, 360)), (2, 4, 1)),
-        "no face, 640x480": lambda frame: np.full_like(frame, 128),
+        "no face, a still scene with noise": lambda frame: wall + random.integers(0, 16, wall.shape, np.uint8),
+        "no face, a moving scene": lambda frame: np.roll(wall, next(shifts), axis=1),
     }
     for name, arrange in scenes.items():
         recognizer, spent_s = mien.Recognizer(threads=1), 0.0
@@ -50,18 +57,54 @@ def through_analyze(video: Path, frames: int) -> Iterator[tuple[str, str]]:
         while process.poll() is None:  # the kernel's own peak would count our memory, from before the exec
             peak_kb = max(peak_kb, _kilobytes(process.pid, "status", "VmHWM:"))
             time.sleep(0.02)
-        yield f"`analyze`, {repeats * frames} frames", f"{time.monotonic() - start_s:.1f} s, {peak_kb / 1024:.0f} MB"
+        yield f"`analyze`, {repeats * frames} frames", f"{time.monotonic() - start_s:.2f} s, {peak_kb / 1024:.0f} MB"
+    code = (
+        "import cv2, mien, sys\n"
+        "recognizer, t_s = mien.Recognizer(threads=1), 0\n"
+        "for _ in range(10):\n"
+        "    video = cv2.VideoCapture(sys.argv[1], cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])\n"
+        "    while (read := video.read())[0]: recognizer.process(read[1], t_s := t_s + 1 / 30)"
+    )
+    yield (
+        f"a script of `Recognizer` and decoding, {10 * frames} frames",
+        _timed([sys.executable, "-c", code, str(video)]),
+    )
+
+
+def through_commands(video: Path, frame: Array) -> Iterator[tuple[str, str]]:
+    folder = video.parent
+    cv2.imwrite(str(folder / "still.png"), frame)
+    yield (
+        "`analyze`, one still, from start to exit",
+        _timed(module_command("mien", "analyze", str(folder / "still.png"))),
+    )
+    fresh = ["env", f"MIEN_CACHE={folder / 'cache'}"]
+    yield "`prepare`, with the download", _timed([*fresh, *module_command("mien", "prepare")])
+    yield "`prepare`, with nothing to do", _timed([*fresh, *module_command("mien", "prepare")])
+
+
+def _timed(command: list[str]) -> str:
+    start_s = time.monotonic()
+    subprocess.run(command, check=True, capture_output=True)
+    return f"{time.monotonic() - start_s:.2f} s"
 
 
 def through_socket(video: Path) -> Iterator[tuple[str, str]]:
     for cameras in (1, 4):
         path, start_s, ages_ms, first_s = video.with_name("events.sock"), time.monotonic(), [], 0.0
         command = module_command("mien", "run", "--loop", f"--socket={path}", *[str(video)] * cameras)
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon, selectors.DefaultSelector() as others:
             for event in mien.subscribe(path, raw=True, frames=True):
-                if event.type == "frame":
-                    ages_ms.append(1e3 * time.monotonic() - event.capture_us / 1e3)
+                if event.type == "hello":
+                    for _ in range(SUBSCRIBERS - 1):
+                        (link := socket.socket(socket.AF_UNIX)).connect(str(path))
+                        link.sendall(b'{"type":"watch","frames":true}\n')
+                        others.register(link, selectors.EVENT_READ, link)
+                elif event.type == "frame":
+                    for key, _ in others.select(0):
+                        key.data.recv(65536)
                     first_s = first_s or time.monotonic() - start_s
+                    ages_ms.append(1e3 * time.monotonic() - event.capture_us / 1e3)
                 elif event.type == "heartbeat" and event.telemetry.uptime_s >= DAEMON_S:
                     break
             children = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
@@ -72,7 +115,7 @@ def through_socket(video: Path) -> Iterator[tuple[str, str]]:
         yield (
             f"`run`, {cameras} at 30 fps",
             f"first frame at {first_s:.1f} s; capture to subscriber {median:.1f} ms, p99 {worst:.1f} ms; "
-            f"{dropped} dropped; {shared_kb / 1024:.0f} MB PSS",
+            f"{dropped} of {dropped + len(ages_ms)} dropped; {shared_kb / 1024:.0f} MB PSS",
         )
 
 
@@ -90,7 +133,12 @@ def main(clip: Path = CLIP) -> None:
             writer.write(frame)
         writer.release()
         print("| interface and input | measured |\n|---|---|")
-        for rows in (through_analyze(video, len(frames)), through_socket(video), through_recognizer(frames)):
+        for rows in (
+            through_analyze(video, len(frames)),
+            through_commands(video, frames[0]),
+            through_socket(video),
+            through_recognizer(frames),
+        ):
             for name, figures in rows:
                 print(f"| {name} | {figures} |", flush=True)
 

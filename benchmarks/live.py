@@ -1,6 +1,7 @@
 """How the live path behaves: its events on posed sequences, and its silence when nothing happens.
 
 usage: live.py DATA [--sequences CK+/sequences.csv] [--people test|validation] [--model BUNDLE] [--flow NAME]
+               [--every-frame]
 
 DATA holds `clips/` and `london/`.
 """
@@ -93,8 +94,9 @@ def sequences(pipeline: Pipeline, table: Path) -> None:
 @click.option("--people", default="test")
 @click.option("--model")
 @click.option("--flow", default="auto")
-def main(data: Path, table: Path | None, people: str, model: str | None, flow: str) -> None:
-    pipeline = Pipeline(Options(model, flow=flow, threads=1))
+@click.option("--every-frame", is_flag=True)
+def main(data: Path, table: Path | None, people: str, model: str | None, flow: str, every_frame: bool) -> None:
+    pipeline = Pipeline(Options(model, flow=flow, threads=1, every_frame=every_frame))
     pipeline.load()
     for path in sorted(path for path in (data / "clips").rglob("*.*") if path.suffix != ".txt"):
         changes, end_s = events(pipeline, recordings.frames(path))

@@ -57,6 +57,12 @@ def test_bad_cameras(socket_path, source, cause):
     assert cause in line and "secret" not in line
 
 
+def test_too_many_cameras_and_too_large_a_frame(socket_path, tmp_path):
+    assert "at most 16" in refusal("run", *[CLIP] * 17, "--socket", socket_path)
+    cv2.imwrite(str(tmp_path / "vast.png"), np.zeros((4100, 4100), np.uint8))
+    assert "at most 4096x4096" in refusal("run", tmp_path / "vast.png", "--socket", socket_path)
+
+
 def test_a_socket_path_that_is_too_long(tmp_path):
     assert "too long" in refusal("run", CLIP, "--socket", tmp_path / ("x" * 120))
 

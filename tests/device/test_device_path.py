@@ -38,10 +38,12 @@ def test_a_frame_costs_one_call_a_network_however_many_faces(simulate, clip, gpu
     machine = simulate(gpu)
     image = scene(*[(clip[RESTING], x, 240, 190) for x in (110, 320, 530)])
     with mien.Recognizer() as recognizer:
-        for index in range(8):
-            machine.events()
+        frames = []
+        for index in range(16):
             result = recognizer.process(image, index / 30)
-        events = machine.events()
+            frames.append(machine.events())
+    *skipped, events = sorted(frames[-4:], key=len)
+    assert skipped == [[], [], []]
     assert [len(reading.branches) for reading in result.readings.values()] == [3, 3, 3]
     assert {kind: events.count(kind) for kind in events} == {"infer": 3, "flow": 1, "wait": 4, "copy": copies}
     assert events.index("infer", events.index("infer") + 1) < events.index("flow"), "appearance starts before flow ends"
@@ -97,9 +99,9 @@ def test_named_back_ends_never_fall_back(simulate):
 
 
 def test_auto_survives_an_onnx_runtime_that_aborts(simulate, crashing_onnxruntime):
-    simulate("none")
+    simulate()
     crashing_onnxruntime()
-    line = refusal("analyze", CLIP)
+    line = refusal("analyze", CLIP, env={"SIM_GPU": "none"})
     assert "CUDA does not start" in line and "crashes on import" in line
 
 

@@ -102,6 +102,20 @@ def test_at_the_limit_a_larger_face_takes_the_smallests_place(clip):
     assert [round(face.box[2], 1) > 0.3 for face in results[-1].faces] == [True, True]
 
 
+def test_skipped_frames_delay_no_event_and_the_box_still_follows(recognizer, clip):
+    frames = [np.roll(frame, round(60 * np.sin(index / 9)), axis=1) for index, frame in enumerate(clip)]
+    results, events = play(recognizer, frames)
+    thorough, expected = play(mien.Recognizer(threads=1, every_frame=True), frames)
+    assert [event.label for event in events[1:]] == [event.label for event in expected[1:]] == STORY
+    assert max(ours.capture_us - theirs.capture_us for ours, theirs in zip(events, expected, strict=True)) < 70_000
+    boxes = np.array([[result.faces[0].box for result in run[5:]] for run in (results, thorough)])
+    assert abs(boxes[0] - boxes[1])[:, ::2].max() < 0.02
+    assert [len({id(result.readings[1]) for result in run[5:]}) < len(clip) / 2 for run in (results, thorough)] == [
+        True,
+        False,
+    ]
+
+
 def test_a_dark_face_has_no_label(recognizer, clip):
     _, events = play(recognizer, clip[:15] + [frame // 11 for frame in clip[15:38]])
     assert (events[-1].label, events[-1].previous, events[-1].reason) == (None, "neutral", "dark")

@@ -98,10 +98,13 @@ def test_a_bad_request_gets_an_error_and_the_stream_goes_on(server, connect, lin
     until(messages, "camera", state="down")
 
 
-def test_an_endless_request_is_cut_off(connect):
+@pytest.mark.parametrize(
+    ("flood", "limit"), [(b"x" * 5000, "4096 bytes"), (b"\n" * 101, "100 lines")], ids=["long", "many"]
+)
+def test_a_flood_is_cut_off(connect, flood, limit):
     connection, messages = connect()
-    connection.sendall(b"x" * 5000)
-    assert "4096 bytes" in until(messages, "bye")[-1]["reason"]
+    connection.sendall(flood)
+    assert limit in until(messages, "bye")[-1]["reason"]
 
 
 def test_one_subscriber_too_many_is_told_so(connect, socket_path):

@@ -115,6 +115,15 @@ def test_a_reload_brings_a_camera_and_a_bad_one_changes_nothing(machine):
     assert not of_type(until(events, "heartbeat", health="ok"), "face_lost")
 
 
+def test_a_config_that_is_wrong_at_start_is_retried_slowly_until_it_is_mended(machine):
+    (machine.root / "etc/mien/config.toml").write_text("nonsense")
+    machine.run("systemctl restart --no-block mien")
+    wait_for(lambda: machine.show("SubState") == "stop-post" and "not valid TOML" in machine.journal("--priority err"))
+    (machine.root / "etc/mien/config.toml").write_text(CONFIG)
+    machine.serving()
+    assert machine.show("NRestarts") == "1"
+
+
 def test_a_member_gets_events_and_a_stranger_is_refused(machine):
     assert machine.run("stat -c '%g %a' /run/mien/events.sock") == "950 660"
     assert "face 1  neutral" in machine.run("runuser -u member -- timeout 2 mien watch || true")

@@ -139,8 +139,9 @@ def test_64_rude_subscribers_cost_a_healthy_one_nothing(daemon, smile):
         while not done.wait(0.05):
             for link in babblers:
                 with suppress(OSError):
-                    link.send(b"junk\n" * 800)
-            for request in [watch + b'{"type":"wa', b"x" * 9000] * 4:  # vanishing mid-line, and an endless line
+                    link.send(b"junk\n" * 4)
+                    link.recv(65536)
+            for request in [watch + b'{"type":"wa', b"x" * 9000, b"junk\n" * 800] * 3:  # half a line, and floods
                 with connect() as link, suppress(OSError):
                     link.send(request)
                     link.recv(7)
@@ -179,7 +180,7 @@ def test_the_soak_runs_and_notices_growth():
     run = run_mien("soak", "--frames=1000")
     windows = [soak.Window(*map(float, line.split())) for line in run.stdout.splitlines()[1:11]]
     assert windows[-1].frames == 1000 and windows[-1].faces >= 2 and windows[-1].clients > 100
-    assert not [measure for measure in soak.growth(windows) if "p50" not in measure]
+    assert not [measure for measure in soak.growth(windows) if "_ms" not in measure]
     for index, window in enumerate(windows):
         window.descriptors += 3 * index
     assert "descriptors rose" in soak.growth(windows)[0]

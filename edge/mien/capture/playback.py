@@ -1,6 +1,7 @@
 """A recording as a live source."""
 
 import functools
+import itertools
 import os
 import sys
 import time
@@ -18,7 +19,7 @@ class FileSource(LiveSource, frozen=True, tag="file"):
 
     path: bytes  # since not every file name is text
     loop: bool = False
-    paced: bool = True
+    paced: bool = True  # else it loops as fast as it is taken, on a clock of its own at 30 fps
 
     @property
     def name(self) -> str:
@@ -28,19 +29,25 @@ class FileSource(LiveSource, frozen=True, tag="file"):
         check_live_size(next(recordings.frames(Path(os.fsdecode(self.path)))), self.name)
 
     def frames(self) -> Frames:
+        if self.paced:
+            return self._in_real_time()
+        images = (image for _ in itertools.count() for image, _ in self._recorded())
+        return (Frame(image, index / recordings.ASSUMED_FPS) for index, image in enumerate(images))
+
+    def _in_real_time(self) -> Frames:
         while True:
             start_s, last_s, step_s, held = None, 0.0, 1 / recordings.ASSUMED_FPS, None
             for image, t_s in self._recorded():
                 start_s = start_s or time.monotonic()
                 step_s, last_s = t_s - last_s or step_s, t_s
-                while self.paced and (wait_s := start_s + t_s - time.monotonic()) > 0:
+                while (wait_s := start_s + t_s - time.monotonic()) > 0:
                     time.sleep(min(wait_s, REPEAT_S))
                     if wait_s > REPEAT_S and held is not None:
                         yield Frame(held, time.monotonic())
                 yield Frame(held := image, time.monotonic())
             if not self.loop:
                 return
-            time.sleep(min(step_s, REPEAT_S) * self.paced)
+            time.sleep(min(step_s, REPEAT_S))
 
     def _recorded(self) -> Frames:
         try:

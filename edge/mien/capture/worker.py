@@ -100,7 +100,6 @@ def _read(job: Job, courier: _Courier) -> Stopped:
                     frame = Frame(cv2.rotate(frame.image, TURNS[job.rotation]), frame.t_s)
                 if isinstance(job.source, FileSource) and not job.source.paced:
                     courier.wait_until_idle()
-                    frame = Frame(frame.image, time.monotonic())
                 courier.offer(frame)
                 if offer:
                     offer.send(frame.image)

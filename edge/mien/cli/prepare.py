@@ -40,7 +40,6 @@ def command(
     from mien.face import models
     from mien.model.bundle import open_bundle
     from mien.runtime.contract import Graphs
-    from mien_export.face_models import prepare
 
     if network:
         build_engines([msgspec.json.decode(network, type=Graphs, dec_hook=lambda _, path: Path(path))])
@@ -52,7 +51,10 @@ def command(
         model = model or (Path(options.model) if options.model else None)
         runtime = options.runtime if runtime == "auto" else runtime
     bundle = open_bundle(model) if runtime != "onnxruntime" else None
-    prepare(source)
+    if not models.intact():
+        from mien_export.face_models import prepare  # slow to import
+
+        prepare(source)
     click.echo(f"The face models are ready in {models.folder()}")
     if flow:
         from mien.pipeline.trial import try_out

@@ -14,6 +14,7 @@ from mien.events.client import default_socket
 from mien.pipeline.options import ALL_FLOWS, MAX_THREADS, RUNTIMES, SENSITIVITY, Options
 
 PATH = click.Path(path_type=Path, readable=False)  # unchecked here: the readers give better errors
+VALUED = ("model", "runtime", "flow", "threads", "sensitivity")
 THREADS = click.IntRange(1, MAX_THREADS)
 
 socket_option = click.option(
@@ -55,11 +56,11 @@ def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
     @flow_option
     @click.option("--threads", type=THREADS, default=1, show_default=True, help="CPU threads to use.")
     @sensitivity_option
+    @click.option("--every-frame", is_flag=True, help="Run every network on every frame, at about twice the cost.")
     @functools.wraps(command)
-    def wrapper(
-        model: Path | None, runtime: str, flow: str, threads: int, sensitivity: float, **arguments: Any
-    ) -> None:
-        command(options=Options(model, runtime, flow, threads, sensitivity), **arguments)
+    def wrapper(**arguments: Any) -> None:
+        chosen = {name: arguments.pop(name) for name in (*VALUED, "every_frame")}
+        command(options=Options(**chosen), **arguments)
 
     return wrapper
 
@@ -77,4 +78,4 @@ def needing_extra(extra: str) -> Iterator[None]:
 def as_arguments(options: Options) -> list[str]:
     """What `pipeline_options` would turn into these, for a child. It serves the packaged model unless told another."""
     chosen = {**vars(options), "model": options.model or "default"}
-    return [f"--{name}={value}" for name, value in chosen.items() if name != "faces"]
+    return [f"--{name}={chosen[name]}" for name in VALUED] + ["--every-frame"] * options.every_frame

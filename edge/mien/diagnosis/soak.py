@@ -23,11 +23,11 @@ from mien.events.client import subscribe
 WINDOWS = 10
 START_S = 60.0
 SIZE, HEAD_PX = (480, 240), 200
-STAY = 420  # frames, which outlast a track's grace even at full speed
+STAY = 180  # frames
 VISIT_EVERY, VISITORS = 200, 16  # frames between new subscribers, and how many stay at once
 REQUESTS = (b"", b'{"type":"watch","frames":true}\n', b"junk\n", b'{"type":"wat', b"x" * 5000)
 # How far the second half may lie above the first: a ratio, and an amount.
-SLACK = {"memory_mb": (1.0, 5.0), "descriptors": (1.0, VISITORS / 4), "p50_ms": (1.25, 0.5)}
+SLACK = {"memory_mb": (1.0, 5.0), "descriptors": (1.0, VISITORS / 4), "mean_ms": (1.25, 0.5)}
 
 
 class Window(msgspec.Struct):
@@ -36,7 +36,7 @@ class Window(msgspec.Struct):
     clients: int
     memory_mb: float  # resident and private, in the daemon and its children
     descriptors: int
-    p50_ms: float  # from capture to this process's reading of the line, on frames with a face
+    mean_ms: float  # from one frame's line to the next's, which is the whole round, as each frame waits for the last
     p99_ms: float
 
 
@@ -48,18 +48,19 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
         daemon = stack.enter_context(subprocess.Popen(command))
         stack.callback(daemon.terminate)
         visitors: deque[socket.socket] = deque()
-        chance, delays_ms = random.Random(0), []
+        chance, marks_ms = random.Random(0), []
         seen = faces = clients = 0
         for event in subscribe(path, frames=True, wait_s=START_S, raw=True):
             faces += event.type == "face_found"
             if event.type != "frame":
                 continue
             seen += 1
-            delays_ms += [time.monotonic() * 1e3 - event.capture_us / 1e3] * bool(event.faces)
+            marks_ms.append(time.monotonic() * 1e3)
             if not seen % (frames // WINDOWS):
-                p50_ms, p99_ms = np.percentile(delays_ms or [np.nan], [50, 99]).round(2).tolist()
-                yield Window(seen, faces, clients, *_usage(daemon.pid), p50_ms, p99_ms)
-                delays_ms.clear()
+                rounds_ms = np.diff(marks_ms)
+                mean_ms, p99_ms = np.round([rounds_ms.mean(), np.percentile(rounds_ms, 99)], 2).tolist()
+                yield Window(seen, faces, clients, *_usage(daemon.pid), mean_ms, p99_ms)
+                marks_ms.clear()
                 if seen + frames // WINDOWS > frames:
                     return
             if not seen % min(VISIT_EVERY, frames // WINDOWS // VISITORS):  # none of them ever reads

@@ -14,7 +14,7 @@ from mien.events.state import State
 # A slow reader should get a fresh snapshot, not seconds of history: the kernel's default holds over 5 s of frames.
 KERNEL_BYTES = 8192
 QUEUE_BYTES = 16384
-MAX_REQUEST_BYTES = 4096
+MAX_REQUEST_BYTES, MAX_REQUESTS = 4096, 100
 
 
 def now_us() -> int:
@@ -33,7 +33,8 @@ class Subscriber(asyncio.BufferedProtocol):
     ) -> None:
         self._state, self._hello, self._joined, self._left = state, hello, joined, left
         self._inbox = bytearray(MAX_REQUEST_BYTES)
-        self._filled = 0
+        self._filled = self._requests = 0
+        self._second_s = 0.0
         self._watch = Watch("watch", frames=False)
         self._frame_due_us: dict[str, float] = {}
         self._full = self._skipped = self._stranger = False
@@ -58,6 +59,12 @@ class Subscriber(asyncio.BufferedProtocol):
     def buffer_updated(self, nbytes: int) -> None:
         *lines, rest = self._inbox[: self._filled + nbytes].split(b"\n")
         self._inbox[: len(rest)], self._filled = rest, len(rest)
+        if time.monotonic() >= self._second_s:
+            self._second_s, self._requests = time.monotonic() + 1, 0
+        self._requests += len(lines)
+        if self._requests > MAX_REQUESTS:  # answering a flood would keep the others waiting
+            self.refuse(f"a subscriber may send at most {MAX_REQUESTS} lines a second")
+            return
         for line in lines:
             self._answer(line)
         if self._filled == MAX_REQUEST_BYTES:

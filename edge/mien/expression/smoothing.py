@@ -35,7 +35,7 @@ class Smoother:
         self._rival_s = t_s
 
     def update(self, t_s: float, scores: Array | None, obstacle: Reason | None = None) -> None:
-        """Take one frame: its scores, if the face was seen, and any reason not to trust them."""
+        """Take one frame: its scores, if the face was read, and any reason not to trust them."""
         if scores is not None:
             kept = math.exp((self._scored_s - t_s) / TIME_CONSTANT_S)
             self.scores, self._scored_s = scores + kept * (self.scores - scores), t_s

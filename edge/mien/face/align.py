@@ -43,7 +43,5 @@ class View(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """uint8 (size, size[, 3]) from a BGR image. A large face is averaged down, since sampling would alias."""
         square = self.square(face)
         factor = min(max(round(square.side / self.size / 1.5 + 0.4), 1), MAX_OVERSAMPLING)
-        large = square.cut(image, self.size * factor)
-        if self.colour != "bgr":
-            large = cv2.cvtColor(large, _CONVERSIONS[self.colour])
+        large = square.cut(image, self.size * factor, conversion=_CONVERSIONS.get(self.colour))
         return cv2.resize(large, (self.size, self.size), interpolation=cv2.INTER_AREA)

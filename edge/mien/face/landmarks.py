@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
+
 from mien.arrays import Array
 from mien.face import models
 from mien.face.crop import Square, rgb_batch
@@ -69,7 +71,8 @@ class Mesh:
         return (self.settle(image, [region]) or [_place(self._run(image, [region])[0].reshape(468, 3), region, 0)])[0]
 
     def _run(self, image: Array, regions: Sequence[Square]) -> list[Array]:
-        return self._network.submit(rgb_batch([region.cut(image, SIZE) for region in regions])).result()
+        crops = [region.cut(image, SIZE, conversion=cv2.COLOR_BGR2BGRA) for region in regions]
+        return self._network.submit(rgb_batch(crops)).result()
 
 
 def _place(local: Array, region: Square, presence: float) -> Landmarks:

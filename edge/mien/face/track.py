@@ -1,22 +1,31 @@
 """Following faces from frame to frame.
 
-The mesh follows each face from where it last was. The detectors only look for newcomers, a little at a time.
+The mesh measures each face from where it last was: often while it changes, and seldom while it only moves. The
+detectors only look for newcomers, a little at a time.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
+
 from mien.arrays import Array
 from mien.face.crop import Square
 from mien.face.detect import Scan, plan_scans
 from mien.face.find import Finder, is_new, separation
+from mien.face.glide import Glide
 from mien.face.landmarks import Landmarks
 from mien.face.likeness import Likeness
 
 HUNT_S, SWEEP_S = 0.36, 1.0  # how often the whole frame is scanned with no face or a hidden one, and otherwise
 CONFIRM_S = 0.09
+# How long a measurement serves, and the change in the face that it survives: at 30 fps, two frames or else four.
+BRIEF_S, BRIEF_CHANGE = 0.045, 2.5
+LONG_S, LONG_CHANGE = 0.11, 0.7
+SCAN_SLACK_S = 0.045  # a scan waits this long for a frame on which no face is measured
 GRACE_S, BEHIND_S = 0.9, 3.0  # how long a hidden face keeps its number, and one that is behind another
+SKETCH, STIR = 48, 20  # the side of a scan's sketch, and the change in any of its values that is more than noise
 # Distances, as shares of a region's side.
 REJOIN = 0.6  # from where it vanished, or from where it was heading, within which a face may come back
 JUMP = 0.06  # a face that moved further was off centre, and is measured again
@@ -37,14 +46,31 @@ class Track:
     visible: bool = True
     number: int | None = None  # given on confirmation
     doubted: bool = False  # in this frame, it may have passed to another person
+    calm: bool = False  # whoever reads it expects no news
+    drift: complex = 0  # pixels that it has moved since `landmarks`
+    glide: Glide | None = None
     _velocity: complex = 0
     _usual: float = 1.0
+    _placed_s: float = -math.inf
 
     def resembles(self, other: Likeness) -> bool:
         return self.likeness.to(other) >= SAME * self._usual
 
+    def glides(self, image: Array, t_s: float) -> bool:
+        """Follow it into this frame without measuring it, if that will do."""
+        age_s = t_s - self.seen_s
+        if not (self.glide and self.number and self.visible) or age_s > (LONG_S if self.calm else BRIEF_S):
+            return False
+        drift, change = self.glide.glance(image, self._moved(t_s))
+        if change < BRIEF_CHANGE:
+            self.drift, self._placed_s = drift, t_s
+        return change < (BRIEF_CHANGE if age_s <= BRIEF_S else LONG_CHANGE)
+
+    def _moved(self, t_s: float) -> complex:
+        return self.drift + self._velocity * (t_s - max(self.seen_s, self._placed_s))
+
     def heading(self, t_s: float) -> Square:
-        region, moved = self.landmarks.region, self._velocity * (t_s - self.seen_s)
+        region, moved = self.landmarks.region, self._moved(t_s)
         return region._replace(x=region.x + moved.real, y=region.y + moved.imag)
 
     def see(self, face: Landmarks, likeness: Likeness, t_s: float, *, alone: bool) -> None:
@@ -55,26 +81,33 @@ class Track:
             self._velocity += share * (velocity - self._velocity)
             self._usual += 0.1 * (self.likeness.to(likeness) - self._usual)
         self.landmarks, self.likeness, self.seen_s, self.visible = face, likeness, t_s, True
+        self.drift, self.glide = 0, None
         self.own = likeness if alone else self.own
 
 
 class Tracker:
     """Tracks of one camera. `numbers` may be shared, to keep them unique across cameras."""
 
-    def __init__(self, finder: Finder, numbers: Iterator[int], width: int, height: int, most: int) -> None:
-        self._finder, self._most = finder, most
+    def __init__(
+        self, finder: Finder, numbers: Iterator[int], width: int, height: int, most: int, *, every_frame: bool
+    ) -> None:
+        self._finder, self._most, self._every_frame = finder, most, every_frame
         self._numbers = numbers
         self._scans = plan_scans(width, height)
         self._next_scan = 0
+        self._sketches: dict[Scan, tuple[Array, float]] = {}
         self._scan_due_s = -math.inf
         self._tracks: list[Track] = []
 
     def update(self, image: Array, t_s: float) -> dict[int, Track]:
         """The confirmed tracks by number after this BGR frame, oldest first. One that is absent has ended."""
-        self._follow(image, t_s)
+        measured = self._follow(image, t_s)
         self._tracks = [track for track in self._tracks if track.visible or self._awaited(track, t_s)]
-        if scans := self._due_scans(t_s):
-            known = [track.landmarks.region for track in self._tracks if track.visible]
+        if scans := self._due_scans(t_s - SCAN_SLACK_S * (measured and not self._every_frame)):
+            if self._tracks:
+                self._sketches.clear()
+            scans = [scan for scan in scans if self._tracks or self._stirred(image, scan, t_s)]
+            known = [track.heading(t_s) for track in self._tracks if track.visible]
             for face in self._finder.search(image, scans, known):
                 self._admit(face, Likeness.of(image, face), t_s)
         for track in self._tracks:
@@ -82,27 +115,42 @@ class Tracker:
                 track.number = next(self._numbers)
         return {track.number: track for track in self._tracks if track.number}
 
-    def _follow(self, image: Array, t_s: float) -> None:
-        regions = [track.heading(t_s) for track in self._tracks]
+    def _follow(self, image: Array, t_s: float) -> bool:
+        """Whether any face had to be measured."""
+        regions = {track: track.heading(t_s) for track in self._tracks}
+
+        def alone(track: Track, region: Square) -> bool:
+            return all(separation(region, theirs) > TOUCHING for other, theirs in regions.items() if other is not track)
+
+        taken = {t: region for t, region in regions.items() if alone(t, region) and t.glides(image, t_s)}
+        due = {track: track.heading(t_s) for track in self._tracks if track not in taken}
         sightings = []
-        for track, region, face in zip(self._tracks, regions, self._finder.mesh.measure(image, regions), strict=True):
+        for (track, region), face in zip(due.items(), self._finder.mesh.measure(image, [*due.values()]), strict=True):
             if face and separation(face.region, region) > JUMP:
                 (face,) = self._finder.mesh.measure(image, [face.region])
             if face:
                 sightings.append((track, face, Likeness.of(image, face)))
         # Where two tracks settle on one face, it goes to the one that it looks like.
         sightings.sort(key=lambda sighting: -sighting[0].own.to(sighting[2]))
-        taken: dict[Track, Square] = {}
         for track, face, likeness in sightings:
             if is_new(face.region, taken.values()):
                 taken[track] = face.region
-                others = (region for other, region in zip(self._tracks, regions, strict=True) if other is not track)
-                track.see(face, likeness, t_s, alone=all(separation(face.region, r) > TOUCHING for r in others))
+                track.see(face, likeness, t_s, alone=alone(track, face.region))
+                track.glide = None if self._every_frame else Glide(image, face)
         for track in self._tracks:
             if track.visible and track not in taken:
                 track.visible = False
                 if track.number:
                     self._scan_due_s = -math.inf  # it may only have moved too fast
+        return bool(due)
+
+    def _stirred(self, image: Array, scan: Scan, t_s: float) -> bool:
+        """Whether an empty scene has changed since this scan last ran, or that was long ago."""
+        sketch = cv2.resize(scan.region.cut(image, 2 * SKETCH), (SKETCH, SKETCH), interpolation=cv2.INTER_AREA)
+        before, scanned_s = self._sketches.get(scan, (sketch, -math.inf))
+        if stirred := t_s - scanned_s > SWEEP_S or cv2.norm(sketch, before, cv2.NORM_INF) > STIR:
+            self._sketches[scan] = sketch, t_s
+        return stirred
 
     def _awaited(self, track: Track, t_s: float) -> bool:
         fronts = (other.landmarks.region for other in self._tracks if other.visible)

@@ -6,11 +6,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import cv2
 import numpy as np
 
 from mien.arrays import Array
 from mien.model import svm_probabilities as models
 from mien.model.fusion import softmax
+
+BLOCK_VALUES = 1 << 17  # similarities at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Machine:
 
     def answer(self, points: Array) -> Array:
         """Probabilities, from projected rows."""
-        decisions = self._similarities(points) @ self.coefficients + self.intercepts
+        decisions = self._decisions(points)
         if self.probability == "margin":
             shares = softmax(models.worst_margins(decisions, self.classes) * self.slopes)
         elif self.probability == "coupled":
@@ -48,20 +51,26 @@ class Machine:
         return shares if self.order is None else shares[:, self.order]
 
     @cached_property
-    def _half_norms(self) -> Array:
-        norms: Array = (self.vectors**2).sum(axis=0) / 2
-        return norms
+    def _exponents(self) -> Array:
+        """With a point's squared norm and a 1 appended, one product gives its -gamma * distance ** 2 to each vector."""
+        norms = (self.vectors**2).sum(axis=0)
+        return np.vstack([2 * self.gamma * self.vectors, np.full_like(norms, -self.gamma), -self.gamma * norms])
+
+    def _decisions(self, points: Array) -> Array:
+        if self.kernel == "rbf":
+            points = np.hstack([points, (points * points).sum(axis=1, keepdims=True), np.ones((len(points), 1))])
+        step = max(BLOCK_VALUES // self.vectors.shape[1], 1)
+        blocks = [self._similarities(points[at : at + step]) @ self.coefficients for at in range(0, len(points), step)]
+        decisions: Array = np.concatenate(blocks) + self.intercepts
+        return decisions
 
     def _similarities(self, points: Array) -> Array:
+        if self.kernel == "rbf":
+            values: Array = points @ self._exponents
+            cv2.exp(values, values)  # in float64, several times as fast as NumPy's without AVX-512
+            return values
         products: Array = points @ self.vectors
-        if self.kernel == "poly":
-            products = (self.gamma * products + self.coef0) ** self.degree
-        elif self.kernel == "rbf":
-            products -= self._half_norms
-            products -= (points * points).sum(axis=1, keepdims=True) / 2
-            products *= 2 * self.gamma
-            np.exp(products, out=products)
-        return products
+        return (self.gamma * products + self.coef0) ** self.degree if self.kernel == "poly" else products
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """From an SVC's pairwise decisions to probabilities, in each of the ways that scikit-learn and mien fit."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from mien.arrays import Array
 from mien.model.fusion import normalise, softmax
+
+FEW_ROWS = 12
 
 
 @cache
@@ -23,7 +27,7 @@ def _contests(classes: int) -> tuple[Array, Array]:
 
 
 def _falling_sigmoid(values: Array) -> Array:
-    falling: Array = np.exp(-np.logaddexp(0, values))
+    falling: Array = 1 / (1 + np.exp(np.minimum(values, 700)))
     return falling
 
 
@@ -56,21 +60,40 @@ def one_against_rest(decisions: Array, classes: int, method: str, slopes: Array,
 
 def coupled(decisions: Array, classes: int, slopes: Array, biases: Array) -> Array:
     """Wu, Lin and Weng's coupling. It stops where libsvm does: the exact solution differs by 1e-3."""
-    diagonal = np.arange(classes)
+    wins = _falling_sigmoid(slopes * decisions + biases).clip(1e-7, 1 - 1e-7)
+    losses = 1 - wins
+    terms = np.hstack([losses * losses, wins * wins, wins * losses])
+    cost = (_costs(classes) @ terms.T).reshape(classes, classes, -1)
+    if len(decisions) > FEW_ROWS:
+        return np.column_stack(_settle(list(map(list, cost)), np.any))
+    return np.array([_settle(row, bool) for row in cost.transpose(2, 0, 1).tolist()]).reshape(-1, classes)
+
+
+@cache
+def _costs(classes: int) -> Array:
+    """(classes * classes, 3 * pairs): from each pair's squares and product to the matrix whose form is minimised."""
     first, second = np.triu_indices(classes, 1)
-    beats = np.zeros((len(decisions), classes, classes))
-    beats[:, first, second] = _falling_sigmoid(slopes * decisions + biases).clip(1e-7, 1 - 1e-7)
-    beats[:, second, first] = 1 - beats[:, first, second]
-    cost = -beats * beats.transpose(0, 2, 1)
-    cost[:, diagonal, diagonal] = (beats**2).sum(axis=1)
-    shares = np.full((len(decisions), classes), 1 / classes)
+    pairs, parts = np.arange(len(first)), np.zeros((classes, classes, 3, len(first)))
+    parts[first, first, 0, pairs] = parts[second, second, 1, pairs] = 1
+    parts[first, second, 2, pairs] = parts[second, first, 2, pairs] = -1
+    return parts.reshape(classes * classes, -1)
+
+
+def _settle(cost: list[list[Any]], some: Callable[[Any], Any]) -> list[Any]:
+    """Each value is a float, or an array over rows. For one row, NumPy's overhead would be ten times the work."""
+    classes = len(cost)
+    shares: list[Any] = [1.0] * classes  # not normalised until the end
+    total: Any = float(classes)
+    slopes = [sum(row) for row in cost]
+    form = sum(slopes)
     for _ in range(max(100, classes)):
-        slope = np.einsum("nij,nj->ni", cost, shares)
-        moving = abs(slope - (slope * shares).sum(axis=1, keepdims=True)).max(axis=1) >= 0.005 / classes
-        if not moving.any():
+        mean, limit = form / total, 0.005 / classes * total
+        moving = sum(abs(slope - mean) >= limit for slope in slopes) > 0
+        if not some(moving):
             break
-        for label in diagonal:
-            slope = np.einsum("nij,nj->ni", cost, shares)
-            shares[:, label] += moving * ((slope * shares).sum(axis=1) - slope[:, label]) / cost[:, label, label]
-            shares /= shares.sum(axis=1, keepdims=True)
-    return shares
+        for label, row in enumerate(cost):
+            step = moving * (form / total - slopes[label]) / row[label]
+            form, total = form + step * (step * row[label] + 2 * slopes[label]), total + step
+            shares[label] = shares[label] + step
+            slopes = [slope + step * entry for slope, entry in zip(slopes, row, strict=True)]
+    return [share / total for share in shares]

@@ -47,7 +47,7 @@ def glimpse(pipeline: Pipeline, image: Array, result: Result) -> Glimpse:
     view = flows[0].view if flows else next((view for view in pipeline.scorer.views if view.colour == "grey"), None)
     details = []
     for face in result.faces:
-        reading, rest, flow = result.readings[face.face], result.rests[face.face], None
+        ((reading, rest, *_), drift), flow = result.workings[face.face], None
         if rest and flows:
             plain = msgspec.structs.replace(flows[0], channels=PLAIN)
             grid = plain.submit([reading.sight], [rest.sight], pipeline.flow).result()
@@ -57,6 +57,6 @@ def glimpse(pipeline: Pipeline, image: Array, result: Result) -> Glimpse:
             name: dict(zip(manifest.labels, scores.tolist(), strict=True)) for name, scores in reading.branches.items()
         }
         now, resting = (Picture.of(one.sight.views[view]) if one and view else None for one in (reading, rest))
-        points = reading.sight.landmarks.points[:, :2].astype(float).round(1).tolist()
+        points = (reading.sight.landmarks.points[:, :2] + (drift.real, drift.imag)).round(1).tolist()
         details.append(Detail(face, points, branches, now, resting, flow))
     return Glimpse(Picture.of(image), details)

@@ -20,6 +20,7 @@ class Options:
     flow: str = "auto"
     threads: int | None = None  # None: one for inference, and OpenCV's and BLAS's pools left as they are
     sensitivity: float = SENSITIVITY
+    every_frame: bool = False  # measure and score each face on each frame, however little it has changed
     faces: int = MAX_FACES  # to track in each camera
 
     def __post_init__(self) -> None:

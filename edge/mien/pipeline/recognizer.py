@@ -32,8 +32,9 @@ class Recognizer:
         flow: str = "auto",
         threads: int | None = None,
         sensitivity: float = SENSITIVITY,
+        every_frame: bool = False,
     ) -> None:
-        self._pipeline = Pipeline(Options(model, runtime, flow, threads, sensitivity))
+        self._pipeline = Pipeline(Options(model, runtime, flow, threads, sensitivity, every_frame))
         self._pipeline.load()
         self._stream = Stream(self._pipeline, "cam0")
         self._state = State()

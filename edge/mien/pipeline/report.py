@@ -19,10 +19,13 @@ def face(
     scores: Array,
     label: str | None,
     reason: Reason | None = None,
+    drift: complex = 0,
 ) -> Face:
+    """`drift` is how far it has moved since the landmarks were measured."""
     sides = image.shape[1::-1] * 2
     left, top, right, bottom = (
-        round(min(max(edge / side, 0.0), 1.0), 4) for edge, side in zip(landmarks.box, sides, strict=True)
+        round(min(max((edge + moved) / side, 0.0), 1.0), 4)
+        for edge, moved, side in zip(landmarks.box, (drift.real, drift.imag) * 2, sides, strict=True)
     )
     yaw, pitch, roll = (round(angle, 1) for angle in landmarks.head.pose)
     named = dict(zip(labels, scores.round(4).tolist(), strict=True))

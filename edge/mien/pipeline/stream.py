@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mien.arrays import Array
 from mien.events.protocol import Camera, CameraState, Change, Expression, Face, FaceFound, FaceLost, Frame, LostReason
-from mien.expression.reader import ExpressionReader
+from mien.expression.reader import ExpressionReader, Latest
 from mien.face.track import Track, Tracker
 from mien.model.fusion import Tally
 from mien.model.scorer import Reading
@@ -16,8 +16,12 @@ from mien.pipeline.pipeline import Pipeline
 class Result:
     faces: list[Face]  # those in view, oldest first
     events: list[Change]  # what this frame changed
-    readings: dict[int, Reading]  # what each branch said, by face number
-    rests: dict[int, Reading | None]  # what each was measured against
+    workings: dict[int, tuple[Latest, complex]]  # by face number, with how far it has moved since
+
+    @property
+    def readings(self) -> dict[int, Reading]:
+        """What each branch last said, by face number."""
+        return {number: latest.reading for number, (latest, _) in self.workings.items()}
 
 
 class Stream:
@@ -36,17 +40,24 @@ class Stream:
         self._capture_us, pipeline = report.microseconds(t_s), self._pipeline
         resized = self._size != (size := (image.shape[1], image.shape[0]))
         if resized or not self._tracker:
-            self._tracker = Tracker(pipeline.finder, pipeline.face_numbers, *size, pipeline.options.faces)
+            self._tracker = Tracker(
+                pipeline.finder,
+                pipeline.face_numbers,
+                *size,
+                pipeline.options.faces,
+                every_frame=pipeline.options.every_frame,
+            )
         tracks = self._tracker.update(image, t_s)
         self._readers = {
             number: self._readers.get(number) or ExpressionReader(pipeline.bundle, t_s, pipeline.options.sensitivity)
             for number in tracks
         }
-        readings, rests = self._read(image, tracks, t_s)
+        self._read(image, tracks, t_s)
         self._size = size
         events = self._lose([number for number in self._told if number not in tracks], "camera" if resized else "gone")
         faces = [self._tell(number, track, image, events) for number, track in tracks.items()]
-        return Result([face for face in faces if tracks[face.face].visible], events, readings, rests)
+        faces = [face for face in faces if tracks[face.face].visible]
+        return Result(faces, events, {f.face: (self._readers[f.face].last, tracks[f.face].drift) for f in faces})
 
     def messages(self, image: Array, t_s: float) -> tuple[list[Change | Frame], Result]:
         """`process`, and how the protocol tells it."""
@@ -77,28 +88,31 @@ class Stream:
             del self._told[number]
         return [FaceLost(self._capture_us, self._camera, number, reason) for number in numbers]
 
-    def _read(
-        self, image: Array, tracks: dict[int, Track], t_s: float
-    ) -> tuple[dict[int, Reading], dict[int, Reading | None]]:
-        """Move every track's reader on by a frame."""
-        visible = {number: track.landmarks for number, track in tracks.items() if track.visible}
-        rests = {number: self._readers[number].reference.choose(tracks[number]) for number in visible}
-        if self._rest and visible:
-            rests[max(visible, key=lambda number: visible[number].size)] = self._rest
-        read = self._pipeline.read(image, list(visible.values()), list(rests.values()))
-        readings = dict(zip(visible, read, strict=True))
+    def _read(self, image: Array, tracks: dict[int, Track], t_s: float) -> None:
+        """Move every track's reader on by a frame, with a new reading where it has been measured anew."""
+        visible = {number: track for number, track in tracks.items() if track.visible}
+        fresh = {number: track for number, track in visible.items() if self._readers[number].lacks(track.landmarks)}
+        rests = {number: self._readers[number].reference.choose(track) for number, track in fresh.items()}
+        if self._rest and fresh and (largest := max(visible, key=lambda n: visible[n].landmarks.size)) in fresh:
+            rests[largest] = self._rest
+        read = (
+            self._pipeline.read(image, [track.landmarks for track in fresh.values()], list(rests.values()))
+            if fresh
+            else []
+        )
+        for (number, track), reading in zip(fresh.items(), read, strict=True):
+            self._readers[number].take(t_s, reading, rests[number], track.likeness)
         for number, track in tracks.items():
-            if track.visible:
-                self._readers[number].update(t_s, readings[number], rests[number], track.likeness)
-            else:
-                self._readers[number].miss(t_s)
-        return readings, rests
+            self._readers[number].advance(t_s, visible=track.visible)
+            track.calm = self._readers[number].calm
 
     def _tell(self, number: int, track: Track, image: Array, events: list[Change]) -> Face:
         """Describe one track, adding to `events` how it differs from what was last told."""
         settled, previous = self._readers[number].smoother, self._told.get(number)
         labels = self._pipeline.labels
-        face = report.face(number, track.landmarks, image, labels, settled.scores, settled.label, settled.reason)
+        face = report.face(
+            number, track.landmarks, image, labels, settled.scores, settled.label, settled.reason, track.drift
+        )
         if number not in self._told:
             events.append(FaceFound(self._capture_us, self._camera, number, face.box))
         if face.label != previous:

@@ -1,8 +1,10 @@
 """Inference back ends. A vendor's library is imported only when its back end is chosen."""
 
+import platform
 import subprocess
 import sys
 
+from mien.board import jetson_release
 from mien.children import module_command
 from mien.choice import choose
 from mien.errors import MienError
@@ -27,7 +29,7 @@ def open_runtime(name: str = "auto", threads: int = 1, passed_over: list[str] | 
 
 def probe_onnxruntime() -> None:
     """Import it in a child first: it aborts the process on an Orin whose power mode leaves gaps among the cores."""
-    if "onnxruntime" in sys.modules:
+    if "onnxruntime" in sys.modules or not (jetson_release() or platform.machine() == "aarch64"):
         return
     if subprocess.run(module_command("mien.runtime.onnxruntime"), capture_output=True).returncode < 0:
         raise MienError(

@@ -42,6 +42,7 @@ class _Top(msgspec.Struct):
     flow: Literal["auto", "nvof", "vpi", "cpu", "tvl1"] = "auto"
     threads: Annotated[int, msgspec.Meta(ge=1, le=MAX_THREADS)] = 1
     sensitivity: Annotated[float, msgspec.Meta(ge=0, le=1)] = SENSITIVITY
+    every_frame: bool = False
     socket: Text | None = None
     restart_argus: bool = True
     limits: dict[str, Any] = {}
@@ -65,7 +66,7 @@ def read(path: Path) -> Settings:
             raise document.error(("cameras", name, "share"), "another camera is shared there; choose another path")
         cameras[name] = job
     model = top.model and (top.model if top.model in PACKAGED else folder / top.model)
-    options = Options(model, top.runtime, top.flow, top.threads, top.sensitivity, limits.faces)
+    options = Options(model, top.runtime, top.flow, top.threads, top.sensitivity, top.every_frame, limits.faces)
     socket = folder / top.socket if top.socket else None
     return Settings(cameras, options, socket, limits.subscribers, top.restart_argus)
 

@@ -4,6 +4,7 @@ One small file lists them, so a switch is one rename, and a cut in power leaves 
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +23,7 @@ SYSTEM_STATE = Path("/var/lib/mien")
 INDEX = "installed.json"
 KEPT = 5
 HASH_DIGITS = 16
+OURS = re.compile(rf"[0-9a-f]{{{HASH_DIGITS}}}|\.[0-9a-f]{{{HASH_DIGITS}}}-.*")  # a copy, or an unfinished one
 Name = Annotated[str, msgspec.Meta(pattern=rf"^[0-9a-f]{{{HASH_DIGITS}}}$")]
 
 
@@ -59,7 +61,7 @@ def changing() -> Iterator[None]:
             finally:
                 listed = history()
                 for entry in folder().iterdir():
-                    if entry.is_dir() and entry not in listed:
+                    if OURS.fullmatch(entry.name) and entry not in listed:
                         shutil.rmtree(entry)
     except OSError as error:
         remedy = "use sudo" if isinstance(error, PermissionError) else "check that the disk is writable and has room"

@@ -38,7 +38,7 @@ def camera_images(name: str | None, socket_path: Path) -> Images:
     try:
         beat = next((e for e in subscribe(socket_path, wait_s=0, raw=True) if e.type == "heartbeat"), None)
     except DaemonError as error:
-        if isinstance(error.__cause__, PermissionError):
+        if not name and isinstance(error.__cause__, PermissionError):
             raise MienError("a daemon may hold the camera, and only root and its user may ask it; use sudo") from error
         beat = None
     source = parse(name or "auto", loop=True)
