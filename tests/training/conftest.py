@@ -49,3 +49,27 @@ def shapes(tmp_path):
         'classifier = { kind = "svm", components = 8 }\n'
     )
     return tmp_path / "shapes.toml"
+
+
+@pytest.fixture
+def random_weights(tmp_path, monkeypatch):
+    """Writes a backbone's file with its published names and shapes, so that no test needs the download."""
+    import torch
+    from safetensors.torch import save_file
+
+    from mien_training.learners import backbones
+
+    def write(name):
+        def save(network, *_):
+            state = {key: value.clone() for key, value in network.state_dict().items()}
+            state |= {key: torch.randn_like(value) / 10 for key, value in state.items() if key.endswith("bias")}
+            first = next(iter(state))
+            save_file(state | {first: state[first].repeat(1, 3, 1, 1) / 3}, tmp_path / "weights.safetensors")
+
+        torch.manual_seed(0)
+        with monkeypatch.context() as patch:
+            patch.setattr(backbones, "_load", save)
+            backbones.LastTwo(name)
+        return tmp_path / "weights.safetensors"
+
+    return write

@@ -13,7 +13,8 @@ pytest.importorskip("torch")
 
 SMALL = {
     "pairs_per_person = 240": "pairs_per_person = 40",
-    "epochs = 60": "epochs = 1",
+    "epochs = 50": "epochs = 1",
+    "{ epochs = 7,": '{ epochs = 1, size = 48, weights = "WEIGHTS",',
     "epochs = 20": "epochs = 10, batch = 16",
 }
 
@@ -34,19 +35,20 @@ def datasets(data, tmp_path_factory):
     return [root / name for name in ("ferplus", "ict-facekit", "london")]
 
 
-def test_from_the_upstream_datasets_to_a_bundle(datasets, tmp_path, monkeypatch):
+def test_from_the_upstream_datasets_to_a_bundle(datasets, tmp_path, monkeypatch, random_weights):
     text = (recipe.BUILT_IN / "default.toml").read_text()
     for full, small in SMALL.items():
         assert full in text
         text = text.replace(full, small)
-    (tmp_path / "small.toml").write_text(text)
+    (tmp_path / "small.toml").write_text(text.replace("WEIGHTS", str(random_weights("resnet18"))))
     arguments = [*datasets, "--recipe", tmp_path / "small.toml", "--out", tmp_path / "trained"]
     run = run_mien("train", *arguments)
     assert run.returncode == 0, run.stderr
     monkeypatch.setattr(cnn, "TOLERANCE", 0.05)  # one of these 80 validation pairs is already 1.6 points
     bundle.export(tmp_path / "trained", tmp_path / "bundle")
     provenance = open_bundle(tmp_path / "bundle").manifest.provenance
-    assert "never cleared" in provenance["data"]["appearance"][0]
+    teacher, data = provenance["data"]["appearance"]
+    assert "ImageNet" in teacher and "never cleared" in data
     accuracy = provenance["validation_accuracy"]
     assert min(accuracy["flow"], accuracy["displacement"]) > 0.45, "always answering neutral scores 0.3"
 

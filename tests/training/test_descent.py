@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from mien_training.learners.contract import Examples
-from mien_training.recipe import Schedule
+from mien_training.recipe import Schedule, TeacherSettings
 
 torch = pytest.importorskip("torch")
 
-from mien_training.learners import augment, descent, networks  # noqa: E402
+from mien_training.learners import augment, descent, networks, teacher  # noqa: E402
 
 
 def fitted(vary, seed=0):
@@ -35,3 +35,16 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
     assert torch.equal(resumed, fitted(augment.flow))
     assert not torch.equal(resumed, fitted(augment.flow, seed=1))
+
+
+def test_a_teacher_corrects_wrong_labels(random_weights):
+    truth = np.arange(256) % 2
+    inputs = np.random.default_rng(0).normal(0, 0.1, (256, 1, 16, 16)).astype(np.float32)
+    inputs[truth == 1, :, :8] += 1
+    given = np.where(np.arange(256) < 16, 1 - truth, truth)
+    examples = Examples(inputs, np.eye(2, dtype=np.float32)[given], np.arange(256))
+    settings = TeacherSettings(
+        epochs=2, batch=8, learning_rate=3e-4, size=48, share=0.8, weights=str(random_weights("resnet18"))
+    )
+    taught = teacher.taught(examples, settings, lambda batch: batch, 0, mirror=True)
+    assert (taught.labels == truth).mean() > 0.97 and np.allclose(taught.targets.sum(axis=1), 1, atol=1e-5)

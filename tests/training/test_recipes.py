@@ -12,29 +12,8 @@ from support import RESTING, SMILING, SURPRISED, of_type, train, until, write_vi
 
 torch = pytest.importorskip("torch")
 
-from safetensors.torch import save_file  # noqa: E402
 
 from mien_training.learners import backbones  # noqa: E402
-
-
-@pytest.fixture
-def random_weights(tmp_path, monkeypatch):
-    """Writes a backbone's file with its published names and shapes, so that no test needs the download."""
-
-    def write(name):
-        def save(network, *_):
-            state = {key: value.clone() for key, value in network.state_dict().items()}
-            state |= {key: torch.randn_like(value) / 10 for key, value in state.items() if key.endswith("bias")}
-            first = next(iter(state))
-            save_file(state | {first: state[first].repeat(1, 3, 1, 1) / 3}, tmp_path / "weights.safetensors")
-
-        torch.manual_seed(0)
-        with monkeypatch.context() as patch:
-            patch.setattr(backbones, "_load", save)
-            backbones.LastTwo(name)
-        return tmp_path / "weights.safetensors"
-
-    return write
 
 
 @pytest.mark.parametrize("name", ["hybrid", "hybrid-basic", "ftms-live", "best"])

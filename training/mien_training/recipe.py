@@ -27,8 +27,17 @@ class Schedule(Table, frozen=True, kw_only=True):
     balance: Share = 0.0  # 1 makes every class count alike in the loss; 0 leaves them as frequent as they are
 
 
+class TeacherSettings(Schedule, frozen=True):
+    """ResNet-18, from its ImageNet weights."""
+
+    size: Annotated[int, msgspec.Meta(ge=48)] = 96  # to which it enlarges the view
+    share: Share = 0.5  # of each target; the rest is the row's own label or votes
+    weights: str | None = None  # a safetensors file, in place of a download
+
+
 class CnnSettings(Schedule, frozen=True, tag_field="kind", tag="cnn"):
     stages: list[list[Count]]  # the widths of each stage's 3x3 convolutions; a stage ends by halving the image
+    teacher: TeacherSettings | None = None
 
 
 class BasicCnnSettings(Schedule, frozen=True, tag_field="kind", tag="basic_cnn"):
@@ -73,8 +82,9 @@ class BranchRecipe(Table, frozen=True):
         svm = self.classifier if isinstance(self.classifier, SvmSettings) else None
         if not svm and not isinstance(self.feature, Pixels | Flow):
             raise ValueError("a CNN reads `pixels` or `flow`")
-        if svm and svm.encoder and not (isinstance(self.feature, Pixels) and self.feature.view.colour == "grey"):
-            raise ValueError("an `encoder` reads grey `pixels`")
+        pretrained = (svm and svm.encoder) or (isinstance(self.classifier, CnnSettings) and self.classifier.teacher)
+        if pretrained and not (isinstance(self.feature, Pixels) and self.feature.view.colour == "grey"):
+            raise ValueError("an `encoder` or a `teacher` reads grey `pixels`")
         if isinstance(self.feature, Pixels) and self.feature.mean:
             raise ValueError("`mean` and `deviation` are for networks trained elsewhere")
         if self.since_rest and self.has_head:

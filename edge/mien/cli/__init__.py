@@ -3,55 +3,20 @@
 import logging
 import os
 import sys
+from importlib import import_module
 
 import click
 
 from mien import __version__
-from mien.cli import (
-    analyze,
-    bench,
-    demo,
-    doctor,
-    evaluate,
-    export,
-    model,
-    prepare,
-    record,
-    replay,
-    ros,
-    run,
-    soak,
-    status,
-    train,
-    view,
-    watch,
-)
 from mien.errors import MienError, RestartError
 from mien.events.client import DaemonError
 from mien.passwords import hide_from_title
 
-COMMANDS = (
-    analyze,
-    bench,
-    demo,
-    doctor,
-    evaluate,
-    export,
-    model,
-    prepare,
-    record,
-    replay,
-    ros,
-    run,
-    soak,
-    status,
-    train,
-    view,
-    watch,
-)
+NAMES = "analyze bench demo doctor evaluate export model prepare record replay ros run soak status train view watch"
+COMMANDS = [import_module(f"mien.cli.{name}").command for name in NAMES.split()]
 
 
-@click.group(commands=[module.command for module in COMMANDS], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="mien")
 def group() -> None:
     """Facial-expression events for robot controllers. Start with `mien demo`."""

@@ -11,6 +11,7 @@ from mien.errors import MienError
 from mien_training.recipe import Backbone
 
 REPOSITORIES: dict[Backbone, str] = {"vgg16": "timm/vgg16.tv_in1k", "resnet18": "timm/resnet18.tv_in1k"}
+RESNET_WIDTH = 256  # of its third stage
 VGG_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
 

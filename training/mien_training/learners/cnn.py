@@ -1,4 +1,4 @@
-"""A convolutional classifier, trained from nothing."""
+"""A convolutional classifier, trained from nothing on its labels and on any teacher's answers."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from mien.arrays import Array
 from mien.model.features import Feature, Flow
 from mien_export.trained import TrainedCnn
-from mien_training.learners import augment, descent, networks
+from mien_training.learners import augment, backbones, descent, networks, teacher
 from mien_training.learners.contract import Examples, Learner, Model
 from mien_training.recipe import BasicCnnSettings, CnnSettings
 from mien_training.takes import as_fed
@@ -35,6 +35,10 @@ class CnnLearner(Learner):
     settings: CnnSettings | BasicCnnSettings
     mirror: bool
 
+    def __post_init__(self) -> None:
+        if isinstance(self.settings, CnnSettings) and self.settings.teacher:
+            self.credits = (f"Its teacher: {backbones.credit('resnet18')}",)
+
     def encode(self, values: Array) -> Array:
         """Flow stays dx and dy until it has been augmented."""
         return values
@@ -44,6 +48,8 @@ class CnnLearner(Learner):
         shape, classes = as_fed(self.feature, examples.inputs[:1]).shape[1:], examples.targets.shape[1]
         if isinstance(self.settings, CnnSettings):
             network = networks.staged(shape, self.settings.stages, classes)
+            if self.settings.teacher:
+                examples = teacher.taught(examples, self.settings.teacher, self._vary, seed, mirror=self.mirror)
         else:
             network = networks.basic(shape, classes)
         descent.fit(network, examples, self.settings, self._vary, seed, [self.feature, self.mirror])
