@@ -1,11 +1,14 @@
-"""The SVM kernels beside scikit-learn's `predict_proba`, and each packaged network in INT8 beside FP32."""
+"""Each network beside its floor, the SVM kernels beside scikit-learn's `predict_proba`, and INT8 beside FP32."""
 
 import dataclasses
+import math
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import onnx
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.pipeline import make_pipeline
@@ -34,8 +37,28 @@ def race(*calls: Callable[[], object]) -> list[float]:
     return [float(np.median(times)) for times in times_ms]
 
 
-def main() -> None:
-    threadpool_limits(1)
+def multiply_adds(path: Path) -> int:
+    """Of a network's convolutions, for one face."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
+    sides = {value.name: value.type.tensor_type.shape.dim[2:] for value in (*graph.value_info, *graph.output)}
+    weights = {tensor.name: math.prod(tensor.dims) for tensor in graph.initializer}
+    convolutions = (node for node in graph.node if node.op_type == "Conv")
+    return sum(
+        weights[node.input[1]] * math.prod(side.dim_value for side in sides[node.output[0]]) for node in convolutions
+    )
+
+
+def floors() -> None:
+    """A floor is a network's arithmetic at the rate of a large FP32 matrix product."""
+    square, runtime = np.ones((512, 512), np.float32), open_runtime("onnxruntime")
+    print("| network | ms | its floor in FP32, ms |\n|---|---|---|")
+    for graphs in open_bundle().networks():
+        submit = partial(runtime.load(graphs).submit, Reference.load(graphs.reference).inputs[:1])
+        ms, product_ms = race(submit, lambda: square @ square)
+        print(f"| {graphs.name} | {ms:.2f} | {multiply_adds(graphs.fp32) * product_ms / len(square) ** 3:.2f} |")
+
+
+def rivals() -> None:
     print("| what | ours, ms | theirs, ms | times as fast |\n|---|---|---|---|")
 
     def show(what: str, ours: float, theirs: float) -> None:
@@ -70,4 +93,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    threadpool_limits(1)
+    floors()
+    rivals()

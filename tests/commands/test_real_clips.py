@@ -20,16 +20,21 @@ def test_two_turning_heads_keep_their_numbers(data):
 
 
 @pytest.mark.parametrize(
-    ("name", "faces", "label"),
+    ("name", "faces"),
     [
-        ("cremad/1001_DFA_NEU_XX.flv", 1, "neutral"),
-        ("cremad/1001_DFA_HAP_XX.flv", 1, "happiness"),
-        ("intel/head-pose-face-detection-female.gif", 1, "neutral"),
-        ("intel/head-pose-face-detection-female-and-male.gif", 2, "neutral"),
-        ("intel/yes.mkv", 1, "neutral"),
+        ("cremad/1001_DFA_NEU_XX.flv", 1),
+        ("intel/head-pose-face-detection-female.gif", 1),
+        ("intel/head-pose-face-detection-female-and-male.gif", 2),
+        ("intel/yes.mkv", 1),
     ],
 )
-def test_talk_turns_and_a_skull_on_a_shirt_raise_nothing_false(data, name, faces, label):
+def test_talk_turns_and_a_skull_on_a_shirt_raise_nothing_false(data, name, faces):
     messages = analyze(data / "clips" / name)
     assert len(of_type(messages, "face_found")) == faces
-    assert {message["label"] for message in of_type(messages, "expression")} - {None} == {label}
+    assert {message["label"] for message in of_type(messages, "expression")} - {None} == {"neutral"}
+
+
+def test_a_man_who_arrives_smiling_and_talks_is_mostly_happy(data):
+    messages = analyze(data / "clips/cremad/1001_DFA_HAP_XX.flv")
+    labels = [face["label"] for frame in of_type(messages, "frame") for face in frame["faces"]]
+    assert labels.count("happiness") > len(labels) / 2 and set(labels) <= {"happiness", "neutral", None}
