@@ -206,5 +206,5 @@ def test_it_stored_nothing_but_engines_and_purging_leaves_nothing(machine):
     written = machine.run("find / /dev/shm /run /tmp -xdev -type f -user mien").split()
     assert [name for name in written if not name.startswith("/var/cache/mien/engines-")] == ["/etc/mien/config.toml"]
     machine.run("apt-get purge --yes mien")
-    assert machine.run("find /etc /opt /run /usr /var -name '*mien*' -not -path '/run/systemd/*'") == ""
+    assert machine.run("find / /run -xdev -name '*mien*' -not -path '/run/systemd/*' -not -path '/srv/*'") == ""
     assert machine.run("getent passwd mien; getent group mien; pgrep -f '[m]ien run'", check=False).stdout == ""
