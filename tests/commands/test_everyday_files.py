@@ -11,7 +11,7 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from mien import MienError
 from mien.capture import recordings
@@ -55,6 +55,15 @@ def test_a_still_reads_like_a_clean_one(tmp_path, clip, name, save, grey):
     save(Image.fromarray(clean[..., ::-1]), tmp_path / name)
     expected = cv2.cvtColor(cv2.cvtColor(clean, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) if grey else clean
     assert cv2.absdiff(read_image(tmp_path / name), expected).mean() < (4 if "palette" in name else 2)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_of_a_webp(tmp_path, clip, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(clip[0][::16, ::16]).save(tmp_path / "a.webp", exif=exif, lossless=True)
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "a.webp")))
+    assert np.array_equal(read_image(tmp_path / "a.webp")[..., ::-1], expected)
 
 
 def test_videos_tell_the_same_story_at_the_same_times(tmp_path, clip):

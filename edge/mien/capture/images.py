@@ -1,6 +1,7 @@
 """Stills, and the checks that every input file gets."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,9 @@ from mien.errors import MienError
 
 STILL_SUFFIXES = {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_SIDE_PX = 32766  # OpenCV warps with 16-bit coordinates
+ORIENTATION = re.compile(
+    rb"(?:\x12\x01\x03\0\x01\0\0\0|\x01\x12\0\x03\0\0\0\x01\0)[\x01-\x08]"
+)  # EXIF's, in either order
 
 
 def is_still(path: Path) -> bool:
@@ -38,13 +42,23 @@ def read_image(path: Path) -> Array:
     require_content(path)
     try:
         with _without_stderr():
-            image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
+            image = _decode(path.read_bytes())
     except cv2.error:
         image = None
     if image is None:
         raise MienError(f"cannot decode {path} as an image; save it again as PNG or JPEG")
     check_size(image, str(path))
     return image
+
+
+def _decode(content: bytes) -> Array | None:
+    webp = content[8:12] == b"WEBP"  # whose orientation OpenCV ignores until 4.12, and JetPack's NumPy holds it at 4.11
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION * webp)
+    if image is None or not (webp and (tag := ORIENTATION.search(content, content.rfind(b"EXIF") % len(content)))):
+        return image
+    transposed, flip = divmod(tag[0][-1] - 1, 4)
+    image = cv2.transpose(image) if transposed else image
+    return cv2.flip(image, (1, -1, 0)[flip - 1]) if flip else image
 
 
 @contextmanager
