@@ -23,6 +23,7 @@ CONFIRM_S = 0.09
 # How long a measurement serves, and the change in the face that it survives: at 30 fps, two frames or else four.
 BRIEF_S, BRIEF_CHANGE = 0.045, 2.5
 LONG_S, LONG_CHANGE = 0.11, 0.7
+YOUNG_S = 0.4  # a new track is measured on every frame, so that its resting reference comes before its first label
 SCAN_SLACK_S = 0.045  # a scan waits this long for a frame on which no face is measured
 GRACE_S, BEHIND_S = 0.9, 3.0  # how long a hidden face keeps its number, and one that is behind another
 SKETCH, STIR = 48, 20  # the side of a scan's sketch, and the change in any of its values that is more than noise
@@ -59,7 +60,11 @@ class Track:
     def glides(self, image: Array, t_s: float) -> bool:
         """Follow it into this frame without measuring it, if that will do."""
         age_s = t_s - self.seen_s
-        if not (self.glide and self.number and self.visible) or age_s > (LONG_S if self.calm else BRIEF_S):
+        if (
+            not (self.glide and self.visible)
+            or t_s - self.born_s < YOUNG_S
+            or age_s > (LONG_S if self.calm else BRIEF_S)
+        ):
             return False
         drift, change = self.glide.glance(image, self._moved(t_s))
         if change < BRIEF_CHANGE:
