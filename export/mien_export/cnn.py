@@ -20,6 +20,7 @@ from mien_export.graphs import runner
 from mien_export.quantise import CPU_FORM, TENSORRT_FORM, quantise
 
 TOLERANCE = 0.01  # of accuracy
+CHANCE = 3  # answers, which near ties can lose in a small trial whatever the rounding
 PROBES = 8
 HARM_SAMPLES = 24
 
@@ -77,7 +78,7 @@ def export(
         predicted = trial.answer(target, fused=form is CPU_FORM).argmax(axis=1)
         parity[f"{name}_accuracy"] = quantised = float(truth[rows, predicted].mean())
         parity[f"{name}_agreement"] = float((predicted == expected).mean())
-        if accuracy - quantised > TOLERANCE + 1e-9:
+        if accuracy - quantised > max(TOLERANCE, CHANCE / len(exact)) + 1e-9:
             suspects = " ".join(f"--float {targets.name}:{layer}" for layer in harmed if layer not in floats)
             remedy = f"{f'add {suspects}, or ' if suspects else ''}calibrate on more inputs like those"
             raise MienError(

@@ -6,7 +6,7 @@ import pytest
 
 import mien
 from mien.model.bundle import open_bundle
-from mien_export import bundle, cnn
+from mien_export import bundle
 from mien_training import recipe
 from support import RESTING, SMILING, SURPRISED, of_type, train, until, write_video
 
@@ -17,8 +17,7 @@ from mien_training.learners import backbones  # noqa: E402
 
 
 @pytest.mark.parametrize("name", ["hybrid", "hybrid-basic", "ftms-live", "best"])
-def test_every_branch_trains_exports_and_runs(name, people, tmp_path, clip, daemon, random_weights, monkeypatch):
-    monkeypatch.setattr(cnn, "TOLERANCE", 0.05)  # one of these 72 trials is already 1.4 points
+def test_every_branch_trains_exports_and_runs(name, people, tmp_path, clip, daemon, random_weights):
     text = re.sub(r"flows = .*", "", (recipe.BUILT_IN / f"{name}.toml").read_text())
     text = re.sub(r"epochs = \d+, (.*)batch = 32", r"epochs = 8, \1batch = 8", text)
     if name == "ftms-live":
