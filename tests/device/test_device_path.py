@@ -39,7 +39,7 @@ def test_a_frame_costs_one_call_a_network_however_many_faces(simulate, clip, gpu
     image = scene(*[(clip[RESTING], x, 240, 190) for x in (110, 320, 530)])
     with mien.Recognizer() as recognizer:
         frames = []
-        for index in range(24):
+        for index in range(30):  # the last four fall between two scans
             result = recognizer.process(image, index / 30)
             frames.append(machine.events())
     *skipped, events = sorted(frames[-4:], key=len)
