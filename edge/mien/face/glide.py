@@ -1,4 +1,4 @@
-"""Following a face between measurements, for a fortieth of their cost, and noticing when it needs another."""
+"""Following a face between measurements, without a network, and noticing when it needs another."""
 
 import math
 from typing import NamedTuple
