@@ -52,7 +52,7 @@ def read_image(path: Path) -> Array:
 
 
 def _decode(content: bytes) -> Array | None:
-    webp = content[8:12] == b"WEBP"  # whose orientation OpenCV ignores until 4.12, and JetPack's NumPy holds it at 4.11
+    webp = content[8:12] == b"WEBP"  # whose orientation OpenCV 4.11 ignores, and JetPack's NumPy holds it there
     image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION * webp)
     if image is None or not (webp and (tag := ORIENTATION.search(content, content.rfind(b"EXIF") % len(content)))):
         return image

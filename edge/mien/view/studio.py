@@ -19,10 +19,9 @@ from mien.capture.sources import parse
 from mien.capture.worker import Job
 from mien.errors import MienError
 from mien.events.client import DaemonError, subscribe
-from mien.model.labels import DATASET_TABLE, NEUTRAL
+from mien.model.labels import DATASET_COLUMNS, DATASET_TABLE, NEUTRAL
 from mien.service.tap import TapClient
 
-COLUMNS = ["path", "label", "subject", "neutral"]
 NAME = re.compile(r"\w([\w .-]{0,62}\w)?")  # safe as a file's name, and never a spreadsheet's formula
 FRAME_S = 25.0
 Images = Generator[Array, None, None]
@@ -70,9 +69,11 @@ class Sitting:
     def __init__(self, dataset: Path, subject: str) -> None:
         self._dataset, self._subject, self._table = dataset, subject, dataset / DATASET_TABLE
         if self._table.exists() and not self._table.read_bytes().removeprefix(b"\xef\xbb\xbf").startswith(
-            ",".join(COLUMNS).encode()
+            ",".join(DATASET_COLUMNS).encode()
         ):
-            raise MienError(f"{self._table} does not start with {','.join(COLUMNS)}; record into another folder")
+            raise MienError(
+                f"{self._table} does not start with {','.join(DATASET_COLUMNS)}; record into another folder"
+            )
         dataset.mkdir(parents=True, exist_ok=True)
         folders = (Path(subject, f"sitting-{count}") for count in itertools.count(1))
         self._folder = next(folder for folder in folders if not (dataset / folder).exists())
@@ -87,7 +88,7 @@ class Sitting:
         self._rests = paths if label == NEUTRAL else self._rests
         before = self._table.read_bytes() if self._table.exists() else None
         with self._table.open("a", encoding="utf-8", newline="") as file:
-            file.write(",".join(COLUMNS) + "\n" if before is None else "\n" * (not before.endswith(b"\n")))
+            file.write(",".join(DATASET_COLUMNS) + "\n" if before is None else "\n" * (not before.endswith(b"\n")))
             # Each is set against another moment's rest, so that a resting face is not compared with itself.
             rows = (
                 [path, label, self._subject, self._rests[(at + 1) % len(self._rests)]] for at, path in enumerate(paths)

@@ -45,7 +45,9 @@ def read(paths: Sequence[Path], known_labels: Sequence[str] = (), *, lend: bool 
 
 
 def _rows(path: Path) -> tuple[list[Row], str]:
-    if not (path := path / DATASET_TABLE if (path / DATASET_TABLE).is_file() else path).is_dir():
+    if (path / DATASET_TABLE).is_file():
+        path /= DATASET_TABLE
+    if not path.is_dir():
         return read_table(path), "A table of the user's own."
     for layout in (ckplus, jaffe):
         if layout.matches(path):

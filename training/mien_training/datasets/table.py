@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.model.labels import DATASET_COLUMNS
 from mien_training.datasets.rows import Row
 
-COLUMNS = ("path", "label", "subject", "neutral")
 REQUIRED = {"path", "label"}
 
 
@@ -32,7 +32,7 @@ def _rows(path: Path, text: str) -> Iterator[Row]:
         if any(cells[len(header) :]):
             raise MienError(f"{path}, line {line}: more cells than the header has; put the path in double quotes")
         named = dict(zip(header, cells, strict=False))
-        media, label, subject, neutral = (named.get(column, "") for column in COLUMNS)
+        media, label, subject, neutral = (named.get(column, "") for column in DATASET_COLUMNS)
         if not (media and label):
             raise MienError(
                 f"{path}, line {line}: the {'label' if media else 'path'} is empty; fill it in or remove the row"
@@ -48,10 +48,10 @@ def _after_header(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int,
         for cells in reader:
             header = [cell.strip().casefold() for cell in cells]
             if set(header) >= REQUIRED:
-                if twice := [column for column in COLUMNS if header.count(column) > 1]:
+                if twice := [column for column in DATASET_COLUMNS if header.count(column) > 1]:
                     raise MienError(f"{path} has two columns named {twice[0]}; rename one")
                 return header, ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    raise MienError(f"{path} has no header row; start it with: {','.join(COLUMNS)}")
+    raise MienError(f"{path} has no header row; start it with: {','.join(DATASET_COLUMNS)}")
 
 
 def _beside(table: Path, name: str) -> Path:
