@@ -20,13 +20,15 @@ UNUSED_BELOW = -2.0  # nothing reads the box of an anchor that scores less
 def main() -> None:
     runtime, image = open_runtime("onnxruntime"), next(recordings.frames(CLIP)).image
     batches = {scan.detector: scan.batch(image) for scan in plan_scans(image.shape[1], image.shape[0])}
-    batches["mesh"] = rgb_batch([Finder(runtime).find(image)[0].region.cut(image, landmarks.SIZE)])
+    region = Finder(runtime).find(image)[0].region
+    for name, shape in landmarks.SHAPES.items():
+        batches[name] = rgb_batch([region.cut(image, landmarks.SIZE, middle=shape)])
     models.REFERENCES.mkdir(exist_ok=True)
     for name, batch in batches.items():
         inputs = batch.astype(np.float16).astype(np.float32)
         places, logits = runtime.load(models.graphs(name)).submit(inputs).result()
         tolerance = np.array(POINT_PX)
-        if name != "mesh":
+        if name in models.DETECTORS:
             tolerance = np.where(logits < UNUSED_BELOW, np.inf, BOX_PX)
             places = np.where(logits < UNUSED_BELOW, 0, places)
         reference = Reference(inputs, [places, logits], [tolerance, LOGIT + LOGIT_SHARE * abs(logits)])

@@ -140,6 +140,8 @@ class _Converter:
             self._borders[op.Outputs(0)] = [top, left, bottom, right]
             return self._input(op)
         channels = self._shape(op.Inputs(0))[3]
+        if extra == channels:
+            return self._node("Concat", [self._input(op), self._scale(self._input(op), np.zeros(extra))], axis=1)
         return self._node("Conv", [self._input(op), self._weight(np.eye(channels + extra, channels)[..., None, None])])
 
     def _prelu(self, op: Any) -> str:

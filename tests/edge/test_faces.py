@@ -12,7 +12,7 @@ from mien.face.detect import MAX_TILES, plan_scans
 from mien.face.find import Finder
 from mien.face.pose import Head
 from mien.runtime import open_runtime
-from support import RESTING, scene
+from support import RESTING, SMILING, scene
 
 NOSE_TIP = 4
 
@@ -29,6 +29,15 @@ def test_a_point_of_a_cut_maps_back_to_where_it_came_from(x, y, side, angle):
     moments = cv2.moments(square.cut(image, 96))
     centre = [moments["m10"] / moments["m00"] + 0.5, moments["m01"] / moments["m00"] + 0.5, 1]
     assert square.to_image(96) @ centre == pytest.approx([100, 100], abs=0.05)
+
+
+@given(st.floats(-50, 250), st.floats(-50, 250), st.floats(20, 300), st.floats(-math.pi, math.pi))
+def test_the_middle_of_a_cut_is_that_of_the_whole_however_it_is_converted(x, y, side, angle):
+    image = cv2.resize(np.random.default_rng(0).integers(0, 256, (12, 12, 3), np.uint8), (200, 200))
+    square = Square(x, y, side, angle)
+    whole = cv2.cvtColor(square.cut(image, 64), cv2.COLOR_BGR2GRAY)
+    middle = square.cut(image, 64, conversion=cv2.COLOR_BGR2GRAY, middle=(32, 48))
+    assert cv2.absdiff(middle, whole[8:56, 16:48]).max() <= 2
 
 
 @given(st.integers(1, 8000), st.integers(1, 8000), st.floats(0, 1), st.floats(0, 1))
@@ -49,6 +58,14 @@ def test_finds_a_face_that_fills_the_frame(finder, clip):
     region = finder.find(clip[RESTING])[0].region
     (face,) = finder.find(region._replace(side=region.side * 0.8).cut(clip[RESTING], 480))
     assert face.size > 350
+
+
+@pytest.mark.parametrize("frame", [RESTING, SMILING])
+def test_the_narrow_mesh_puts_the_points_where_the_whole_one_does(finder, clip, frame):
+    region = finder.find(clip[frame])[0].region
+    (whole,), (narrow,) = (mesh.measure(clip[frame], [region]) for mesh in (finder.mesh, finder.narrow))
+    assert np.linalg.norm(narrow.points - whole.points, axis=1).mean() < 0.01 * whole.size
+    assert finder.narrow.measure(clip[frame], [region._replace(x=-region.side)]) == [None]
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 900, 3), (480, 640, 3)])

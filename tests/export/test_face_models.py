@@ -34,7 +34,7 @@ def offline(tmp_path, wheel):
         index.shutdown()
 
 
-@pytest.mark.parametrize("name", models.NAMES)
+@pytest.mark.parametrize("name", face_models.MEMBERS)
 def test_conversions_match_litert(wheel, name):
     litert = pytest.importorskip("ai_edge_litert.interpreter")
     with zipfile.ZipFile(wheel) as archive:

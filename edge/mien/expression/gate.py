@@ -9,7 +9,7 @@ from mien.model.features import Sight
 MAX_YAW_DEG, MAX_PITCH_DEG = 35.0, 25.0
 MIN_SIZE_PX = 28.0
 MIN_BRIGHTNESS = 16.0  # mean grey level of 255
-MIN_PRESENCE = 12.0  # clear portraits score over 19, and half of those with the eyes covered score under this
+MIN_PRESENCE = 12.0  # clear portraits score over 17, and most of those with the eyes covered score under this
 SLIGHT_DEG, FAR_DEG = 5.0, 12.0  # between a face and its resting reference
 
 

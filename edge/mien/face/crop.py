@@ -9,7 +9,7 @@ import numpy as np
 
 from mien.arrays import Array
 
-CONVERT_WITHIN = 1.5  # half a region's side, over the side that it is cut at
+CONVERT_WITHIN = 2.25  # a quarter of a region's pixels, over those that it is cut at
 
 
 class Square(NamedTuple):
@@ -26,24 +26,36 @@ class Square(NamedTuple):
         half = size / 2
         return np.array([[cos, -sin, self.x - half * (cos - sin)], [sin, cos, self.y - half * (sin + cos)]])
 
-    def cut(self, image: Array, size: int, border: int = cv2.BORDER_REPLICATE, conversion: int | None = None) -> Array:
-        """OpenCV warps one or four channels thrice as fast as three, so a small region is converted first."""
+    def cut(
+        self,
+        image: Array,
+        size: int,
+        border: int = cv2.BORDER_REPLICATE,
+        conversion: int | None = None,
+        middle: tuple[int, int] | None = None,
+    ) -> Array:
+        """The square at `size` pixels, or only the `middle` width and height of them."""
+        width, height = middle or (size, size)
+        scale = self.side / size
+        cos, sin = math.cos(self.angle) * scale, math.sin(self.angle) * scale
+        left = top = 0
+        # OpenCV warps one or four channels thrice as fast as three, so a small region is converted first.
+        across, down = ((a * abs(cos) + b * abs(sin)) / 2 + 2 for a, b in ((width, height), (height, width)))
+        if conversion is not None and across * down < CONVERT_WITHIN * width * height:
+            x, y = max(int(self.x - across), 0), max(int(self.y - down), 0)
+            if (around := image[y : max(int(self.y + down), 0) + 1, x : max(int(self.x + across), 0) + 1]).size:
+                image, conversion, left, top = cv2.cvtColor(around, conversion), None, x, y
         # OpenCV puts whole numbers at pixel centres.
-        matrix = self.to_image(size)
-        matrix[:, 2] += (matrix[:, 0] + matrix[:, 1] - 1) / 2
-        reach = self.side * (abs(math.cos(self.angle)) + abs(math.sin(self.angle))) / 2 + 2
-        if conversion is not None and reach < CONVERT_WITHIN * size:
-            left, top = max(int(self.x - reach), 0), max(int(self.y - reach), 0)
-            if (around := image[top : max(int(self.y + reach), 0) + 1, left : max(int(self.x + reach), 0) + 1]).size:
-                image, conversion = cv2.cvtColor(around, conversion), None
-                matrix[:, 2] -= left, top
+        u, v = (width - 1) / 2, (height - 1) / 2
+        origin = self.x - left - 0.5 - u * cos + v * sin, self.y - top - 0.5 - u * sin - v * cos
+        matrix = np.array([[cos, -sin, origin[0]], [sin, cos, origin[1]]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        warped = cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=border)
+        warped = cv2.warpAffine(image, matrix, (width, height), flags=flags, borderMode=border)
         return warped if conversion is None else cv2.cvtColor(warped, conversion)
 
 
 def rgb_batch(crops: Sequence[Array]) -> Array:
-    """BGR or BGRA uint8 crops of one size, as float32 (n, 3, size, size) RGB in 0..1."""
+    """BGR or BGRA uint8 crops of one size, as float32 (n, 3, height, width) RGB in 0..1."""
     batch = np.empty((len(crops), 3, *crops[0].shape[:2]), np.float32)
     for crop, planes in zip(crops, batch, strict=True):
         for source, target in zip(cv2.split(crop)[:3], planes[::-1], strict=True):

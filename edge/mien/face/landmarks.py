@@ -15,6 +15,7 @@ from mien.face.pose import Head
 from mien.runtime.contract import Runtime
 
 SIZE = 192
+SHAPES = {"mesh": (SIZE, SIZE), "narrow": (144, 160)}  # the width and height of the square's middle that each one sees
 Box = tuple[float, float, float, float]
 
 
@@ -48,8 +49,8 @@ class Landmarks:
 
 
 class Mesh:
-    def __init__(self, runtime: Runtime) -> None:
-        self._network = runtime.load(models.graphs("mesh"))
+    def __init__(self, runtime: Runtime, name: str) -> None:
+        self._network, self._shape = runtime.load(models.graphs(name)), SHAPES[name]
 
     def measure(self, image: Array, regions: Sequence[Square]) -> list[Landmarks | None]:
         """The face in each region of a BGR image, or None where the network sees none."""
@@ -71,7 +72,7 @@ class Mesh:
         return (self.settle(image, [region]) or [_place(self._run(image, [region])[0].reshape(468, 3), region, 0)])[0]
 
     def _run(self, image: Array, regions: Sequence[Square]) -> list[Array]:
-        crops = [region.cut(image, SIZE, conversion=cv2.COLOR_BGR2BGRA) for region in regions]
+        crops = [region.cut(image, SIZE, conversion=cv2.COLOR_BGR2BGRA, middle=self._shape) for region in regions]
         return self._network.submit(rgb_batch(crops)).result()
 
 

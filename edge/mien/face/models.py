@@ -8,7 +8,8 @@ from mien.children import run_prepare
 from mien.files import cache_folder, sha256
 from mien.runtime.contract import MAX_BATCH, Graphs
 
-NAMES = ("near", "far", "mesh")
+DETECTORS = ("near", "far")
+NAMES = (*DETECTORS, "mesh", "narrow")
 REFERENCES = Path(__file__).with_name("references")
 SHIPPED = Path(__file__).with_name("converted")  # only the Debian package has it
 HASHES = "hashes.json"
@@ -16,7 +17,7 @@ HASHES = "hashes.json"
 
 def folder() -> Path:
     """The number in the name rises whenever the conversion changes, so that upgrades convert afresh."""
-    return SHIPPED if SHIPPED.is_dir() else cache_folder() / "face-models-1"
+    return SHIPPED if SHIPPED.is_dir() else cache_folder() / "face-models-2"
 
 
 def path(name: str) -> Path:
@@ -24,7 +25,7 @@ def path(name: str) -> Path:
 
 
 def graphs(name: str) -> Graphs:
-    return Graphs(path(name), REFERENCES / f"{name}.npz", max_batch=MAX_BATCH if name == "mesh" else 1)
+    return Graphs(path(name), REFERENCES / f"{name}.npz", max_batch=1 if name in DETECTORS else MAX_BATCH)
 
 
 def intact() -> bool:

@@ -8,25 +8,22 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import cv2
-
 from mien.arrays import Array
 from mien.face.crop import Square
-from mien.face.detect import Scan, plan_scans
 from mien.face.find import Finder, is_new, separation
 from mien.face.glide import Glide
 from mien.face.landmarks import Landmarks
 from mien.face.likeness import Likeness
+from mien.face.sweep import Sweep
 
-HUNT_S, SWEEP_S = 0.36, 1.0  # how often the whole frame is scanned with no face or a hidden one, and otherwise
 CONFIRM_S = 0.09
-# How long a measurement serves, and the change in the face that it survives: at 30 fps, two frames or else four.
+# How long a measurement serves, and the change in the face that it survives at that age. At 30 fps it serves for two
+# frames, or for up to four of a calm face.
 BRIEF_S, BRIEF_CHANGE = 0.045, 2.5
 LONG_S, LONG_CHANGE = 0.11, 0.7
 YOUNG_S = 0.4  # a new track is measured on every frame, so that its resting reference comes before its first label
 SCAN_SLACK_S = 0.045  # a scan waits this long for a frame on which no face is measured
 GRACE_S, BEHIND_S = 0.9, 3.0  # how long a hidden face keeps its number, and one that is behind another
-SKETCH, STIR = 48, 20  # the side of a scan's sketch, and the change in any of its values that is more than noise
 # Distances, as shares of a region's side.
 REJOIN = 0.6  # from where it vanished, or from where it was heading, within which a face may come back
 JUMP = 0.06  # a face that moved further was off centre, and is measured again
@@ -60,16 +57,12 @@ class Track:
     def glides(self, image: Array, t_s: float) -> bool:
         """Follow it into this frame without measuring it, if that will do."""
         age_s = t_s - self.seen_s
-        if (
-            not (self.glide and self.visible)
-            or t_s - self.born_s < YOUNG_S
-            or age_s > (LONG_S if self.calm else BRIEF_S)
-        ):
+        if not (self.glide and self.visible) or age_s > (LONG_S if self.calm else BRIEF_S):
             return False
         drift, change = self.glide.glance(image, self._moved(t_s))
         if change < BRIEF_CHANGE:
             self.drift, self._placed_s = drift, t_s
-        return change < (BRIEF_CHANGE if age_s <= BRIEF_S else LONG_CHANGE)
+        return change < BRIEF_CHANGE + (LONG_CHANGE - BRIEF_CHANGE) * max(age_s - BRIEF_S, 0) / (LONG_S - BRIEF_S)
 
     def _moved(self, t_s: float) -> complex:
         return self.drift + self._velocity * (t_s - max(self.seen_s, self._placed_s))
@@ -96,23 +89,19 @@ class Tracker:
     def __init__(
         self, finder: Finder, numbers: Iterator[int], width: int, height: int, most: int, *, every_frame: bool
     ) -> None:
-        self._finder, self._most, self._every_frame = finder, most, every_frame
+        self._finder, self._mesh, self._most, self._every_frame = finder, finder.narrow, most, every_frame
         self._numbers = numbers
-        self._scans = plan_scans(width, height)
-        self._next_scan = 0
-        self._sketches: dict[Scan, tuple[Array, float]] = {}
-        self._scan_due_s = -math.inf
+        self._sweep = Sweep(width, height)
         self._tracks: list[Track] = []
 
     def update(self, image: Array, t_s: float) -> dict[int, Track]:
         """The confirmed tracks by number after this BGR frame, oldest first. One that is absent has ended."""
         measured = self._follow(image, t_s)
         self._tracks = [track for track in self._tracks if track.visible or self._awaited(track, t_s)]
-        if scans := self._due_scans(t_s - SCAN_SLACK_S * (measured and not self._every_frame)):
-            if self._tracks:
-                self._sketches.clear()
-            scans = [scan for scan in scans if self._tracks or self._stirred(image, scan, t_s)]
-            known = [track.heading(t_s) for track in self._tracks if track.visible]
+        visible = [track for track in self._tracks if track.visible]
+        slack_s = SCAN_SLACK_S * (measured and not self._every_frame)
+        if scans := self._sweep.due(image, t_s - slack_s, empty=not self._tracks, hidden=visible != self._tracks):
+            known = [track.heading(t_s) for track in visible]
             for face in self._finder.search(image, scans, known):
                 self._admit(face, Likeness.of(image, face), t_s)
         for track in self._tracks:
@@ -130,9 +119,9 @@ class Tracker:
         taken = {t: region for t, region in regions.items() if alone(t, region) and t.glides(image, t_s)}
         due = {track: track.heading(t_s) for track in self._tracks if track not in taken}
         sightings = []
-        for (track, region), face in zip(due.items(), self._finder.mesh.measure(image, [*due.values()]), strict=True):
+        for (track, region), face in zip(due.items(), self._mesh.measure(image, [*due.values()]), strict=True):
             if face and separation(face.region, region) > JUMP:
-                (face,) = self._finder.mesh.measure(image, [face.region])
+                (face,) = self._mesh.measure(image, [face.region])
             if face:
                 sightings.append((track, face, Likeness.of(image, face)))
         # Where two tracks settle on one face, it goes to the one that it looks like.
@@ -141,38 +130,19 @@ class Tracker:
             if is_new(face.region, taken.values()):
                 taken[track] = face.region
                 track.see(face, likeness, t_s, alone=alone(track, face.region))
-                track.glide = None if self._every_frame else Glide(image, face)
+                if not self._every_frame and t_s - track.born_s >= YOUNG_S:
+                    track.glide = Glide(image, face)
         for track in self._tracks:
             if track.visible and track not in taken:
                 track.visible = False
                 if track.number:
-                    self._scan_due_s = -math.inf  # it may only have moved too fast
+                    self._sweep.hurry()  # it may only have moved too fast
         return bool(due)
-
-    def _stirred(self, image: Array, scan: Scan, t_s: float) -> bool:
-        """Whether an empty scene has changed since this scan last ran, or that was long ago."""
-        sketch = cv2.resize(scan.region.cut(image, 2 * SKETCH), (SKETCH, SKETCH), interpolation=cv2.INTER_AREA)
-        before, scanned_s = self._sketches.get(scan, (sketch, -math.inf))
-        if stirred := t_s - scanned_s > SWEEP_S or cv2.norm(sketch, before, cv2.NORM_INF) > STIR:
-            self._sketches[scan] = sketch, t_s
-        return stirred
 
     def _awaited(self, track: Track, t_s: float) -> bool:
         fronts = (other.landmarks.region for other in self._tracks if other.visible)
         behind = any(separation(track.heading(t_s), front) < REJOIN for front in fronts)
         return bool(track.number) and t_s - track.seen_s <= (BEHIND_S if behind else GRACE_S)
-
-    def _due_scans(self, t_s: float) -> list[Scan]:
-        due: list[Scan] = []
-        content = self._tracks and all(track.visible for track in self._tracks)
-        step_s = (SWEEP_S if content else HUNT_S) / len(self._scans)
-        while t_s >= self._scan_due_s and len(due) < len(self._scans):
-            due.append(self._scans[self._next_scan])
-            self._next_scan = (self._next_scan + 1) % len(self._scans)
-            self._scan_due_s += step_s
-        if t_s >= self._scan_due_s:
-            self._scan_due_s = t_s + step_s
-        return due
 
     def _admit(self, face: Landmarks, likeness: Likeness, t_s: float) -> None:
         hidden = [

@@ -17,7 +17,7 @@ import simulated_gpu as _gpu
 __version__ = _os.environ.get("SIM_TENSORRT", "10.3.0")
 _MAJOR = int(__version__.split(".")[0])
 _OPERATORS = {"Add", "Cast", "Concat", "Conv", "DepthToSpace", "DequantizeLinear", "Flatten", "Gemm", "MaxPool"}
-_OPERATORS |= {"QuantizeLinear", "Relu", "Reshape", "Resize", "Transpose"}
+_OPERATORS |= {"Pad", "QuantizeLinear", "Relu", "Reshape", "Resize", "Transpose"}
 
 NetworkDefinitionCreationFlag = _enum.IntEnum("NetworkDefinitionCreationFlag", {"STRONGLY_TYPED": int(_MAJOR < 11)})
 BuilderFlag = _enum.IntEnum("BuilderFlag", {"TF32": 6})
