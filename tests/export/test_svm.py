@@ -9,7 +9,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import SVC
 
 from mien import MienError
-from mien.model.svm import SvmKernel
+from mien.model.svm import RUN, SvmKernel
 from mien_export import svm
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
@@ -39,6 +39,16 @@ def test_kernels_match_scikit_learn(probability, seed, classes, kernel, whiten):
     np.testing.assert_allclose(
         svm.convert(estimator, 10).probabilities(unseen), estimator.predict_proba(unseen), atol=1e-8
     )
+
+
+@pytest.mark.parametrize("count", [1, 12, 13, 1025, 2100])
+def test_many_vectors_give_the_same_answers_to_any_number_of_rows(count):
+    random = np.random.default_rng(0)
+    estimator = CalibratedClassifierCV(SVC(), cv=2, ensemble=False)
+    estimator.fit(random.normal(size=(900, 4)), np.arange(900) % 6)
+    kernel, unseen = svm.convert(estimator, 4), random.normal(size=(count, 4))
+    assert len(kernel.machines[0].coefficients) > 2 * RUN
+    np.testing.assert_allclose(kernel.probabilities(unseen), estimator.predict_proba(unseen), atol=1e-8)
 
 
 def test_the_saved_arrays_are_what_was_checked(tmp_path):

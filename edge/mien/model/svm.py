@@ -13,7 +13,7 @@ from mien.arrays import Array
 from mien.model import svm_probabilities as models
 from mien.model.fusion import softmax
 
-BLOCK_VALUES = 1 << 17  # similarities at a time, so that they stay in the cache
+BLOCK, RUN = 1024, 320  # the rows and the vectors whose similarities are held at a time
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ class Machine:
 
     def answer(self, points: Array) -> Array:
         """Probabilities, from projected rows."""
-        decisions = self._decisions(points)
+        blocks = [self._decisions(points[at : at + BLOCK]) for at in range(0, len(points), BLOCK)]
+        decisions = np.concatenate(blocks)
         if self.probability == "margin":
             shares = softmax(models.worst_margins(decisions, self.classes) * self.slopes)
         elif self.probability == "coupled":
@@ -51,26 +52,37 @@ class Machine:
         return shares if self.order is None else shares[:, self.order]
 
     @cached_property
-    def _exponents(self) -> Array:
-        """With a point's squared norm and a 1 appended, one product gives its -gamma * distance ** 2 to each vector."""
+    def _factors(self) -> Array:
+        """A row for each vector. Under rbf, it times a point, its squared norm and 1 is -gamma * distance ** 2."""
+        if self.kernel != "rbf":
+            return self.vectors.T
         norms = (self.vectors**2).sum(axis=0)
-        return np.vstack([2 * self.gamma * self.vectors, np.full_like(norms, -self.gamma), -self.gamma * norms])
+        return np.vstack([2 * self.gamma * self.vectors, np.full_like(norms, -self.gamma), -self.gamma * norms]).T
+
+    @cached_property
+    def _runs(self) -> list[tuple[slice, Array, Array]]:
+        """Runs of vectors, the pairs in which they count, and their coefficients there. Classes come in runs."""
+        starts = range(0, len(self.coefficients), RUN)
+        runs = [(run := slice(at, at + RUN), np.flatnonzero(self.coefficients[run].any(axis=0))) for at in starts]
+        return [(run, pairs, self.coefficients[run, pairs].T) for run, pairs in runs]
 
     def _decisions(self, points: Array) -> Array:
         if self.kernel == "rbf":
-            points = np.hstack([points, (points * points).sum(axis=1, keepdims=True), np.ones((len(points), 1))])
-        step = max(BLOCK_VALUES // self.vectors.shape[1], 1)
-        blocks = [self._similarities(points[at : at + step]) @ self.coefficients for at in range(0, len(points), step)]
-        decisions: Array = np.concatenate(blocks) + self.intercepts
-        return decisions
+            points = np.column_stack([points, np.einsum("ij,ij->i", points, points), np.ones(len(points))])
+        if len(points) <= models.FEW_ROWS:
+            few: Array = self._similarities(self._factors, points).T @ self.coefficients + self.intercepts
+            return few
+        decisions = np.tile(self.intercepts[:, None], len(points))
+        for run, pairs, coefficients in self._runs:
+            decisions[pairs] += coefficients @ self._similarities(self._factors[run], points)
+        return decisions.T
 
-    def _similarities(self, points: Array) -> Array:
+    def _similarities(self, factors: Array, points: Array) -> Array:
+        """(vectors, points)"""
+        values: Array = factors @ points.T
         if self.kernel == "rbf":
-            values: Array = points @ self._exponents
             cv2.exp(values, values)  # in float64, several times as fast as NumPy's without AVX-512
-            return values
-        products: Array = points @ self.vectors
-        return (self.gamma * products + self.coef0) ** self.degree if self.kernel == "poly" else products
+        return (self.gamma * values + self.coef0) ** self.degree if self.kernel == "poly" else values
 
 
 @dataclass(frozen=True)

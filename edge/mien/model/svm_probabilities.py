@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 
 from mien.arrays import Array
@@ -27,7 +28,7 @@ def _contests(classes: int) -> tuple[Array, Array]:
 
 
 def _falling_sigmoid(values: Array) -> Array:
-    falling: Array = 1 / (1 + np.exp(np.minimum(values, 700)))
+    falling: Array = 1 / (1 + cv2.exp(np.minimum(values, 700)))
     return falling
 
 
