@@ -1,4 +1,9 @@
-"""Time and memory through each interface, on small and large inputs made from one clip: `interfaces.py [CLIP]`."""
+"""Time and memory through each interface, on small and large inputs made from one clip.
+
+usage: interfaces.py [CLIP [DATASET...]]
+
+`train` adapts the default bundle to each dataset, from an empty cache, and `export` follows it.
+"""
 
 import itertools
 import selectors
@@ -7,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -71,16 +76,24 @@ def through_analyze(video: Path, frames: int) -> Iterator[tuple[str, str]]:
     )
 
 
-def through_commands(video: Path, frame: Array) -> Iterator[tuple[str, str]]:
+def through_commands(video: Path, frame: Array, datasets: Sequence[Path]) -> Iterator[tuple[str, str]]:
     folder = video.parent
     cv2.imwrite(str(folder / "still.png"), frame)
     yield (
         "`analyze`, one still, from start to exit",
         _timed(module_command("mien", "analyze", str(folder / "still.png"))),
     )
+    annotate = module_command("mien", "analyze", str(video), f"--annotate={folder / 'annotated.mp4'}")
+    yield "`analyze --annotate`, the short video", _timed(annotate)
     fresh = ["env", f"MIEN_CACHE={folder / 'cache'}"]
     yield "`prepare`, with the download", _timed([*fresh, *module_command("mien", "prepare")])
     yield "`prepare`, with nothing to do", _timed([*fresh, *module_command("mien", "prepare")])
+    for dataset in datasets:
+        (folder / "cache" / "features.sqlite").unlink(missing_ok=True)
+        trained, bundle = (str(folder / f"{dataset.stem}.{stage}") for stage in ("trained", "bundle"))
+        train = module_command("mien", "train", str(dataset), "--from=default", f"--out={trained}")
+        yield f"`train --from default`, {dataset.name}", _timed([*fresh, *train])
+        yield "`export` of that", _timed([*fresh, *module_command("mien", "export", trained, f"--out={bundle}")])
 
 
 def _timed(command: list[str]) -> str:
@@ -124,7 +137,7 @@ def _kilobytes(pid: int, page: str, field: str) -> int:
     return next((int(line.split()[1]) for line in lines if line.startswith(field)), 0)
 
 
-def main(clip: Path = CLIP) -> None:
+def main(clip: Path = CLIP, *datasets: Path) -> None:
     frames = filled(clip)
     with tempfile.TemporaryDirectory() as folder:
         video = Path(folder) / "clip.mp4"
@@ -135,7 +148,7 @@ def main(clip: Path = CLIP) -> None:
         print("| interface and input | measured |\n|---|---|")
         for rows in (
             through_analyze(video, len(frames)),
-            through_commands(video, frames[0]),
+            through_commands(video, frames[0], datasets),
             through_socket(video),
             through_recognizer(frames),
         ):
