@@ -52,26 +52,24 @@ def through_recognizer(frames: list[Array]) -> Iterator[tuple[str, str]]:
         yield f"`classify`, {size[0]}x{size[1]}", f"{50 * (time.process_time() - start_s):.1f} ms"
 
 
-def through_analyze(video: Path, frames: int) -> Iterator[tuple[str, str]]:
-    for repeats in (1, 10):
+def through_analyze(videos: dict[int, Path]) -> Iterator[tuple[str, str]]:
+    """`videos` are by their count of frames, the longest last."""
+    for frames, video in videos.items():
         start_s = time.monotonic()
-        process = subprocess.Popen(
-            module_command("mien", "analyze", *[str(video)] * repeats), stdout=subprocess.DEVNULL
-        )
+        process = subprocess.Popen(module_command("mien", "analyze", str(video)), stdout=subprocess.DEVNULL)
         peak_kb = 0
         while process.poll() is None:  # the kernel's own peak would count our memory, from before the exec
             peak_kb = max(peak_kb, _kilobytes(process.pid, "status", "VmHWM:"))
             time.sleep(0.02)
-        yield f"`analyze`, {repeats * frames} frames", f"{time.monotonic() - start_s:.2f} s, {peak_kb / 1024:.0f} MB"
+        yield f"`analyze`, {frames} frames", f"{time.monotonic() - start_s:.2f} s, {peak_kb / 1024:.0f} MB"
     code = (
         "import cv2, mien, sys\n"
         "recognizer, t_s = mien.Recognizer(threads=1), 0\n"
-        "for _ in range(10):\n"
-        "    video = cv2.VideoCapture(sys.argv[1], cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])\n"
-        "    while (read := video.read())[0]: recognizer.process(read[1], t_s := t_s + 1 / 30)"
+        "video = cv2.VideoCapture(sys.argv[1], cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])\n"
+        "while (read := video.read())[0]: recognizer.process(read[1], t_s := t_s + 1 / 30)"
     )
     yield (
-        f"a script of `Recognizer` and decoding, {10 * frames} frames",
+        f"a script of `Recognizer` and decoding, {frames} frames",
         _timed([sys.executable, "-c", code, str(video)]),
     )
 
@@ -140,14 +138,16 @@ def _kilobytes(pid: int, page: str, field: str) -> int:
 def main(clip: Path = CLIP, *datasets: Path) -> None:
     frames = filled(clip)
     with tempfile.TemporaryDirectory() as folder:
-        video = Path(folder) / "clip.mp4"
-        writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 480))
-        for frame in frames:
-            writer.write(frame)
-        writer.release()
+        videos = {count: Path(folder) / f"{count}.mp4" for count in (len(frames), 10 * len(frames))}
+        for count, path in videos.items():
+            writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, (640, 480))
+            for frame in itertools.islice(itertools.cycle(frames), count):
+                writer.write(frame)
+            writer.release()
+        video = videos[len(frames)]
         print("| interface and input | measured |\n|---|---|")
         for rows in (
-            through_analyze(video, len(frames)),
+            through_analyze(videos),
             through_commands(video, frames[0], datasets),
             through_socket(video),
             through_recognizer(frames),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 from sklearn.calibration import CalibratedClassifierCV
@@ -94,5 +95,6 @@ def rivals() -> None:
 
 if __name__ == "__main__":
     threadpool_limits(1)
+    cv2.setNumThreads(1)
     floors()
     rivals()

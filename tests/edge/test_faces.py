@@ -10,6 +10,7 @@ from mien.face.align import View
 from mien.face.crop import Square
 from mien.face.detect import MAX_TILES, plan_scans
 from mien.face.find import Finder
+from mien.face.landmarks import Mesh
 from mien.face.pose import Head
 from mien.runtime import open_runtime
 from support import RESTING, SMILING, scene
@@ -63,9 +64,10 @@ def test_finds_a_face_that_fills_the_frame(finder, clip):
 @pytest.mark.parametrize("frame", [RESTING, SMILING])
 def test_the_narrow_mesh_puts_the_points_where_the_whole_one_does(finder, clip, frame):
     region = finder.find(clip[frame])[0].region
-    (whole,), (narrow,) = (mesh.measure(clip[frame], [region]) for mesh in (finder.mesh, finder.narrow))
+    follower = Mesh(open_runtime(), "narrow")
+    (whole,), (narrow,) = (mesh.measure(clip[frame], [region]) for mesh in (finder.mesh, follower))
     assert np.linalg.norm(narrow.points - whole.points, axis=1).mean() < 0.01 * whole.size
-    assert finder.narrow.measure(clip[frame], [region._replace(x=-region.side)]) == [None]
+    assert follower.measure(clip[frame], [region._replace(x=-region.side)]) == [None]
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 900, 3), (480, 640, 3)])

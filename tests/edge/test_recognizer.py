@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 import mien
+from mien.face.landmarks import Mesh
 from mien.pipeline.options import Options
 from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Stream
+from mien.runtime import open_runtime
 from support import RESTING, SMILING, STORY, SURPRISED, scene
 
 
@@ -114,6 +116,15 @@ def test_skipped_frames_delay_no_event_and_the_box_still_follows(recognizer, cli
         True,
         False,
     ]
+
+
+@pytest.mark.parametrize(("model", "narrow"), [("default", True), ("cleared", False)])
+def test_a_model_that_reads_where_points_are_gets_them_from_the_mesh_it_learnt_on(clip, model, narrow):
+    with mien.Recognizer(model, threads=1, every_frame=True) as recognizer:
+        results, _ = play(recognizer, [clip[RESTING]] * 8)
+    before, after = (result.readings[1].sight.landmarks for result in results[-2:])
+    (whole,) = Mesh(open_runtime()).measure(clip[RESTING], [before.region])
+    assert (abs(after.points - whole.points).max() > 0.5) == narrow
 
 
 def test_a_dark_face_has_no_label(recognizer, clip):

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -33,8 +32,8 @@ class Timing(msgspec.Struct, frozen=True):
     stage: str
     backend: str
     faces: int
-    wall_ms: float  # the median
-    cpu_ms: float  # the mean
+    wall_ms: float  # both are means, since frames differ in their work
+    cpu_ms: float
     note: str = ""
 
 
@@ -109,10 +108,9 @@ class Bench:
     def _time(self, stage: str, backend: str, faces: int, call: Callable[[], object], note: str = "") -> Timing:
         for _ in range(WARM_UPS):
             call()
-        marks_s, cpu_s = [time.perf_counter()], time.process_time()
-        while len(marks_s) <= LEAST_CALLS or marks_s[-1] - marks_s[0] < self._seconds:
+        calls, start_s, cpu_start_s = 0, time.perf_counter(), time.process_time()
+        while calls < LEAST_CALLS or time.perf_counter() - start_s < self._seconds:
             call()
-            marks_s.append(time.perf_counter())
-        cpu_s = (time.process_time() - cpu_s) / (len(marks_s) - 1)
-        wall_s = statistics.median(np.diff(marks_s).tolist())
+            calls += 1
+        wall_s, cpu_s = (time.perf_counter() - start_s) / calls, (time.process_time() - cpu_start_s) / calls
         return Timing(stage, backend, faces, round(1e3 * wall_s, 3), round(1e3 * cpu_s, 3), note)

@@ -27,8 +27,7 @@ class Finder:
     def __init__(self, runtime: Runtime) -> None:
         models.ensure()
         self.detector = Detector(runtime)
-        self.mesh = Mesh(runtime, "mesh")
-        self.narrow = Mesh(runtime, "narrow")  # for faces that are being followed
+        self.mesh = Mesh(runtime)
 
     def search(self, image: Array, scans: Iterable[Scan], known: Sequence[Square] = ()) -> list[Landmarks]:
         """The faces that these scans of a BGR image find outside the known regions, largest first."""

@@ -49,7 +49,7 @@ class Landmarks:
 
 
 class Mesh:
-    def __init__(self, runtime: Runtime, name: str) -> None:
+    def __init__(self, runtime: Runtime, name: str = "mesh") -> None:
         self._network, self._shape = runtime.load(models.graphs(name)), SHAPES[name]
 
     def measure(self, image: Array, regions: Sequence[Square]) -> list[Landmarks | None]:

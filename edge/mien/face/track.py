@@ -12,7 +12,7 @@ from mien.arrays import Array
 from mien.face.crop import Square
 from mien.face.find import Finder, is_new, separation
 from mien.face.glide import Glide
-from mien.face.landmarks import Landmarks
+from mien.face.landmarks import Landmarks, Mesh
 from mien.face.likeness import Likeness
 from mien.face.sweep import Sweep
 
@@ -84,14 +84,14 @@ class Track:
 
 
 class Tracker:
-    """Tracks of one camera. `numbers` may be shared, to keep them unique across cameras."""
+    """Tracks of one camera, which `mesh` follows. `numbers` may be shared, to keep them unique across cameras."""
 
     def __init__(
-        self, finder: Finder, numbers: Iterator[int], width: int, height: int, most: int, *, every_frame: bool
+        self, finder: Finder, mesh: Mesh, numbers: Iterator[int], size: tuple[int, int], most: int, *, every_frame: bool
     ) -> None:
-        self._finder, self._mesh, self._most, self._every_frame = finder, finder.narrow, most, every_frame
+        self._finder, self._mesh, self._most, self._every_frame = finder, mesh, most, every_frame
         self._numbers = numbers
-        self._sweep = Sweep(width, height)
+        self._sweep = Sweep(*size)
         self._tracks: list[Track] = []
 
     def update(self, image: Array, t_s: float) -> dict[int, Track]:

@@ -10,6 +10,7 @@ import msgspec
 from mien.errors import MienError
 from mien.face import models
 from mien.files import sha256
+from mien.model.features import Displacement, Geometry, Positions
 from mien.model.labels import NEUTRAL
 from mien.model.manifest import FORMAT, Gate, Manifest
 from mien.runtime.contract import Graphs
@@ -48,8 +49,16 @@ class Bundle:
     def needs_rest(self) -> bool:
         return all(branch.relative for branch in self.manifest.branches.values())
 
+    @property
+    def reads_shape(self) -> bool:
+        """Whether a branch reads where the landmarks are, and not only how they have moved."""
+        features = [branch.feature for branch in self.manifest.branches.values()]
+        return any(
+            isinstance(f, Positions | Geometry) or (isinstance(f, Displacement) and f.positions) for f in features
+        )
+
     def networks(self) -> list[Graphs]:
-        """All that a runtime loads to serve this bundle, the face models included."""
+        """All that a runtime may load to serve this bundle, the face models included."""
         placed = [(branch.network, self.folder) for branch in self.manifest.branches.values()]
         placed.append((self.keeper.manifest.branches[self.gate.branch].network, self.keeper.folder))
         own = dict.fromkeys(network.graphs(folder) for network, folder in placed if network)

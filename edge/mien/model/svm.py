@@ -13,7 +13,7 @@ from mien.arrays import Array
 from mien.model import svm_probabilities as models
 from mien.model.fusion import softmax
 
-BLOCK, RUN = 1024, 320  # the rows and the vectors whose similarities are held at a time
+BLOCK, RUN = 256, 320  # the rows and the vectors whose similarities are held at a time
 
 
 @dataclass(frozen=True)

@@ -62,22 +62,19 @@ def one_against_rest(decisions: Array, classes: int, method: str, slopes: Array,
 def coupled(decisions: Array, classes: int, slopes: Array, biases: Array) -> Array:
     """Wu, Lin and Weng's coupling. It stops where libsvm does: the exact solution differs by 1e-3."""
     wins = _falling_sigmoid(slopes * decisions + biases).clip(1e-7, 1 - 1e-7)
-    losses = 1 - wins
-    terms = np.hstack([losses * losses, wins * wins, wins * losses])
-    cost = (_costs(classes) @ terms.T).reshape(classes, classes, -1)
+    losses, sides = 1 - wins, _sides(classes)
+    entries = np.vstack([(sides > 0).T @ (losses * losses).T + (sides < 0).T @ (wins * wins).T, -(wins * losses).T])
     if len(decisions) > FEW_ROWS:
-        return np.column_stack(_settle(list(map(list, cost)), np.any))
-    return np.array([_settle(row, bool) for row in cost.transpose(2, 0, 1).tolist()]).reshape(-1, classes)
+        return np.column_stack(_settle([[entries[at] for at in row] for row in _places(classes)], np.any))
+    return np.array([_settle(cost, bool) for cost in entries.T[:, _places(classes)].tolist()])
 
 
 @cache
-def _costs(classes: int) -> Array:
-    """(classes * classes, 3 * pairs): from each pair's squares and product to the matrix whose form is minimised."""
-    first, second = np.triu_indices(classes, 1)
-    pairs, parts = np.arange(len(first)), np.zeros((classes, classes, 3, len(first)))
-    parts[first, first, 0, pairs] = parts[second, second, 1, pairs] = 1
-    parts[first, second, 2, pairs] = parts[second, first, 2, pairs] = -1
-    return parts.reshape(classes * classes, -1)
+def _places(classes: int) -> Array:
+    """The symmetric matrix whose form is minimised, as indices: its diagonal's entries, and then one for each pair."""
+    places, (first, second) = np.diag(np.arange(classes)), np.triu_indices(classes, 1)
+    places[first, second] = places[second, first] = classes + np.arange(len(first))
+    return places
 
 
 def _settle(cost: list[list[Any]], some: Callable[[Any], Any]) -> list[Any]:

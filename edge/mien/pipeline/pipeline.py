@@ -14,7 +14,7 @@ from mien.errors import MienError
 from mien.events.protocol import Face
 from mien.face import models
 from mien.face.find import Finder
-from mien.face.landmarks import Landmarks
+from mien.face.landmarks import Landmarks, Mesh
 from mien.flow import open_flow
 from mien.model.bundle import open_bundle
 from mien.model.features import look
@@ -69,6 +69,8 @@ class Pipeline:
 
     def _load_networks(self) -> None:
         self.finder = Finder(self.runtime)
+        # The narrow mesh puts each face's points slightly elsewhere, which only cancels in their motion.
+        self.follower = self.finder.mesh if self.bundle.reads_shape else Mesh(self.runtime, "narrow")
         self.scorer = Scorer(self.bundle, self.runtime, self.flow)
         if self.runtime.name == "tensorrt":  # a GPU that fails every call should do so now, while `auto` has a choice
             self.finder.find(np.zeros((64, 64, 3), np.uint8))

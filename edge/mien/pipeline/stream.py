@@ -42,8 +42,9 @@ class Stream:
         if resized or not self._tracker:
             self._tracker = Tracker(
                 pipeline.finder,
+                pipeline.follower,
                 pipeline.face_numbers,
-                *size,
+                size,
                 pipeline.options.faces,
                 every_frame=pipeline.options.every_frame,
             )
