@@ -53,7 +53,7 @@ def through_recognizer(frames: list[Array]) -> Iterator[tuple[str, str]]:
 
 
 def through_analyze(videos: dict[int, Path]) -> Iterator[tuple[str, str]]:
-    """`videos` are by their count of frames, the longest last."""
+    """`videos` are by their count of frames."""
     for frames, video in videos.items():
         start_s = time.monotonic()
         process = subprocess.Popen(module_command("mien", "analyze", str(video)), stdout=subprocess.DEVNULL)
@@ -62,6 +62,7 @@ def through_analyze(videos: dict[int, Path]) -> Iterator[tuple[str, str]]:
             peak_kb = max(peak_kb, _kilobytes(process.pid, "status", "VmHWM:"))
             time.sleep(0.02)
         yield f"`analyze`, {frames} frames", f"{time.monotonic() - start_s:.2f} s, {peak_kb / 1024:.0f} MB"
+    longest = max(videos)
     code = (
         "import cv2, mien, sys\n"
         "recognizer, t_s = mien.Recognizer(threads=1), 0\n"
@@ -69,8 +70,8 @@ def through_analyze(videos: dict[int, Path]) -> Iterator[tuple[str, str]]:
         "while (read := video.read())[0]: recognizer.process(read[1], t_s := t_s + 1 / 30)"
     )
     yield (
-        f"a script of `Recognizer` and decoding, {frames} frames",
-        _timed([sys.executable, "-c", code, str(video)]),
+        f"a script of `Recognizer` and decoding, {longest} frames",
+        _timed([sys.executable, "-c", code, str(videos[longest])]),
     )
 
 

@@ -20,11 +20,14 @@ class Square(NamedTuple):
     side: float
     angle: float = 0.0
 
-    def to_image(self, size: int) -> Array:
-        """The (2, 3) matrix that takes a point of this square, cut at `size` pixels, into the image."""
+    def to_image(self, size: int, centre: tuple[float, float] | None = None) -> Array:
+        """The (2, 3) matrix that takes a point of this square, cut at `size` pixels, into the image.
+
+        `centre` is where the square's centre lies among those points, if not at half the size.
+        """
         cos, sin = (turn(self.angle) * self.side / size for turn in (math.cos, math.sin))
-        half = size / 2
-        return np.array([[cos, -sin, self.x - half * (cos - sin)], [sin, cos, self.y - half * (sin + cos)]])
+        u, v = centre or (size / 2, size / 2)
+        return np.array([[cos, -sin, self.x - u * cos + v * sin], [sin, cos, self.y - u * sin - v * cos]])
 
     def cut(
         self,
@@ -36,19 +39,16 @@ class Square(NamedTuple):
     ) -> Array:
         """The square at `size` pixels, or only the `middle` width and height of them."""
         width, height = middle or (size, size)
-        scale = self.side / size
-        cos, sin = math.cos(self.angle) * scale, math.sin(self.angle) * scale
-        left = top = 0
-        # OpenCV warps one or four channels thrice as fast as three, so a small region is converted first.
-        across, down = ((a * abs(cos) + b * abs(sin)) / 2 + 2 for a, b in ((width, height), (height, width)))
-        if conversion is not None and across * down < CONVERT_WITHIN * width * height:
-            x, y = max(int(self.x - across), 0), max(int(self.y - down), 0)
-            if (around := image[y : max(int(self.y + down), 0) + 1, x : max(int(self.x + across), 0) + 1]).size:
-                image, conversion, left, top = cv2.cvtColor(around, conversion), None, x, y
         # OpenCV puts whole numbers at pixel centres.
-        u, v = (width - 1) / 2, (height - 1) / 2
-        origin = self.x - left - 0.5 - u * cos + v * sin, self.y - top - 0.5 - u * sin - v * cos
-        matrix = np.array([[cos, -sin, origin[0]], [sin, cos, origin[1]]])
+        matrix = self._replace(x=self.x - 0.5, y=self.y - 0.5).to_image(size, ((width - 1) / 2, (height - 1) / 2))
+        cos, sin = abs(matrix.item(0, 0)), abs(matrix.item(1, 0))
+        # OpenCV warps one or four channels thrice as fast as three, so a small region is converted first.
+        across, down = (width * cos + height * sin) / 2 + 2, (height * cos + width * sin) / 2 + 2
+        if conversion is not None and across * down < CONVERT_WITHIN * width * height:
+            left, top = max(int(self.x - across), 0), max(int(self.y - down), 0)
+            if (around := image[top : max(int(self.y + down), 0) + 1, left : max(int(self.x + across), 0) + 1]).size:
+                image, conversion = cv2.cvtColor(around, conversion), None
+                matrix[:, 2] -= left, top
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         warped = cv2.warpAffine(image, matrix, (width, height), flags=flags, borderMode=border)
         return warped if conversion is None else cv2.cvtColor(warped, conversion)

@@ -69,7 +69,7 @@ class Pipeline:
 
     def _load_networks(self) -> None:
         self.finder = Finder(self.runtime)
-        # The narrow mesh puts each face's points slightly elsewhere, which only cancels in their motion.
+        # The narrow mesh shifts each face's points slightly, which harms their places more than their motion.
         self.follower = self.finder.mesh if self.bundle.reads_shape else Mesh(self.runtime, "narrow")
         self.scorer = Scorer(self.bundle, self.runtime, self.flow)
         if self.runtime.name == "tensorrt":  # a GPU that fails every call should do so now, while `auto` has a choice
