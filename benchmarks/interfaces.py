@@ -23,6 +23,7 @@ from frame_time import filled
 from mien.arrays import Array
 from mien.children import module_command
 from mien.clip import CLIP
+from mien.service.launch import launched
 
 DAEMON_S, SUBSCRIBERS = 20, 16
 
@@ -97,16 +98,19 @@ def through_commands(video: Path, frame: Array, datasets: Sequence[Path]) -> Ite
 
 def _timed(command: list[str]) -> str:
     start_s = time.monotonic()
-    subprocess.run(command, check=True, capture_output=True)
+    if (run := subprocess.run(command, capture_output=True, text=True)).returncode:
+        sys.exit(run.stderr)
     return f"{time.monotonic() - start_s:.2f} s"
 
 
 def through_socket(video: Path) -> Iterator[tuple[str, str]]:
     for cameras in (1, 4):
         path, start_s, ages_ms, first_s = video.with_name("events.sock"), time.monotonic(), [], 0.0
-        command = module_command("mien", "run", "--loop", f"--socket={path}", *[str(video)] * cameras)
-        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon, selectors.DefaultSelector() as others:
-            for event in mien.subscribe(path, raw=True, frames=True):
+        with (
+            launched(path, "--loop", *[str(video)] * cameras, frames=True) as (pid, events),
+            selectors.DefaultSelector() as others,
+        ):
+            for event in events:
                 if event.type == "hello":
                     for _ in range(SUBSCRIBERS - 1):
                         (link := socket.socket(socket.AF_UNIX)).connect(str(path))
@@ -119,9 +123,8 @@ def through_socket(video: Path) -> Iterator[tuple[str, str]]:
                     ages_ms.append(1e3 * time.monotonic() - event.capture_us / 1e3)
                 elif event.type == "heartbeat" and event.telemetry.uptime_s >= DAEMON_S:
                     break
-            children = Path(f"/proc/{daemon.pid}/task/{daemon.pid}/children").read_text().split()
-            shared_kb = sum(_kilobytes(pid, "smaps_rollup", "Pss:") for pid in [daemon.pid, *map(int, children)])
-            daemon.terminate()
+            children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+            shared_kb = sum(_kilobytes(one, "smaps_rollup", "Pss:") for one in [pid, *map(int, children)])
         median, worst = np.percentile(ages_ms, [50, 99])
         dropped = sum(camera.dropped for camera in event.cameras)
         yield (

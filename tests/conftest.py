@@ -12,8 +12,10 @@ import pytest
 import mien
 from mien.capture import recordings
 from mien.clip import CLIP
+from mien.events.client import DaemonError
 from mien.face import models
 from mien.model.bundle import DEFAULT
+from mien.service.launch import events_of
 from serving import serving
 from support import MIEN
 
@@ -89,13 +91,24 @@ def daemon(socket_path):
     """Starts `mien run`, and returns the process and a subscription to it."""
     processes = []
 
+    def events(process, watch):
+        stream = events_of(process, socket_path, **watch)
+        try:
+            yield next(stream)
+        except DaemonError:
+            process.kill()
+            pytest.fail(f"the daemon did not start:\n{process.stderr.read()}")
+        yield from stream
+
     def start(*arguments, env=None, **watch):
         command = [*MIEN, "run", "--socket", socket_path, *arguments]
         processes.append(subprocess.Popen(command, env=os.environ | (env or {}), stderr=subprocess.PIPE, text=True))
-        return processes[-1], iter(mien.subscribe(socket_path, raw=True, wait_s=30, **watch))
+        return processes[-1], events(processes[-1], watch)
 
     start.socket = socket_path
     yield start
     for process in processes:
         process.kill()
-        assert "Traceback" not in process.communicate()[1]
+        log = process.communicate()[1]
+        print(log)  # pytest shows it if the test has failed
+        assert "Traceback" not in log

@@ -1,14 +1,17 @@
 """Starting Python modules as child processes."""
 
 import os
+import re
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from contextvars import ContextVar
+from typing import TextIO
 
 from mien.errors import MienError
+from mien.memory import anonymous_file
 
 PREPARE_S = 3600.0
 # Called every second that this thread waits for `mien prepare`, so that a watchdog can tell the wait from a hang.
@@ -21,11 +24,16 @@ def module_command(name: str, *arguments: str) -> list[str]:
     return [sys.executable, "-c", f"import sys; sys.path[:] = filter(None, sys.path); {run}", *arguments]
 
 
+def memory_log() -> TextIO:
+    """A file to take a child's errors, since a pipe or a disk could fill."""
+    return os.fdopen(anonymous_file("mien-log"), errors="replace")
+
+
 class Preparation:
     """`mien prepare` as a child, which keeps the converter's and the builder's memory out of this process."""
 
     def __init__(self, *arguments: str) -> None:
-        self._log = os.fdopen(os.memfd_create("mien-prepare"), errors="replace")  # a pipe or a disk could fill
+        self._log = memory_log()
         command = module_command("mien", "prepare", *arguments)
         self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=self._log)
         self._deadline_s = time.monotonic() + PREPARE_S
@@ -56,6 +64,7 @@ def run_prepare(*arguments: str) -> None:
 
 def last_words(status: int, stderr: str) -> str | None:
     """The error with which a child of ours exited, unless a signal ended it."""
-    lines = stderr.splitlines()
+    stderr = re.sub(r"Exception ignored.*\nTraceback.*\n(?: .*\n)*.*\n?", "", stderr)  # from the clean-up after it
+    lines = stderr.rpartition("Traceback (most recent call last):")[2].splitlines()  # a crash outranks earlier logs
     ours = [line.removeprefix("mien: ") for line in lines if line.startswith("mien: ")]
     return (ours or lines)[-1] if lines and status > 0 else None

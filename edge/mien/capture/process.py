@@ -14,6 +14,7 @@ from mien.capture.frame import Frame
 from mien.capture.offer import remove_memory_of
 from mien.capture.worker import MEMORY_BYTES, READY, RELEASE_S, Delivered, Job, Stopped
 from mien.children import module_command
+from mien.memory import anonymous_file
 
 _NOTES: msgspec.json.Decoder[Delivered | Stopped] = msgspec.json.Decoder(Delivered | Stopped)
 
@@ -23,7 +24,7 @@ class CaptureProcess:
 
     def __init__(self, job: Job) -> None:
         self._link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        memory_fd = os.memfd_create("mien-frame")  # has no name to leak, however the processes end
+        memory_fd = anonymous_file("mien-frame")
         try:
             os.ftruncate(memory_fd, MEMORY_BYTES)
             self._memory = mmap.mmap(memory_fd, MEMORY_BYTES, prot=mmap.PROT_READ)

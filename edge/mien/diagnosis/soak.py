@@ -2,7 +2,6 @@
 
 import random
 import socket
-import subprocess
 import tempfile
 import time
 from collections import deque
@@ -15,13 +14,11 @@ import msgspec
 import numpy as np
 
 from mien.capture import recordings
-from mien.children import module_command
 from mien.clip import CLIP
 from mien.errors import MienError
-from mien.events.client import subscribe
+from mien.service.launch import launched
 
 WINDOWS = 10
-START_S = 60.0
 SIZE, HEAD_PX = (480, 240), 200
 STAY = 180  # frames
 VISIT_EVERY, VISITORS = 200, 16  # frames between new subscribers, and how many stay at once
@@ -44,13 +41,11 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-")))
         path, video = folder / "events.sock", _write_visits(folder / "visits.avi")
-        command = module_command("mien", "run", str(video), "--loop", "--unpaced", f"--socket={path}", *arguments)
-        daemon = stack.enter_context(subprocess.Popen(command))
-        stack.callback(daemon.terminate)
+        pid, events = stack.enter_context(launched(path, str(video), "--loop", "--unpaced", *arguments, frames=True))
         visitors: deque[socket.socket] = deque()
         chance, marks_ms = random.Random(0), []
         seen = faces = clients = 0
-        for event in subscribe(path, frames=True, wait_s=START_S, raw=True):
+        for event in events:
             faces += event.type == "face_found"
             if event.type != "frame":
                 continue
@@ -59,7 +54,7 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
             if not seen % (frames // WINDOWS):
                 rounds_ms = np.diff(marks_ms)
                 mean_ms, p99_ms = np.round([rounds_ms.mean(), np.percentile(rounds_ms, 99)], 2).tolist()
-                yield Window(seen, faces, clients, *_usage(daemon.pid), mean_ms, p99_ms)
+                yield Window(seen, faces, clients, *_usage(pid), mean_ms, p99_ms)
                 marks_ms.clear()
                 if seen + frames // WINDOWS > frames:
                     return
@@ -70,7 +65,7 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
                 clients += 1
                 if len(visitors) > VISITORS:
                     visitors.popleft().close()
-    raise MienError("the daemon stopped during the soak; its last words are above")
+    raise MienError("the daemon was stopped during the soak; run it again")
 
 
 def growth(windows: Sequence[Window]) -> list[str]:
