@@ -88,6 +88,8 @@ def test_a_users_pipeline_is_paced_and_ends(daemon):
     ("source", "cause"),
     [
         ("gst://nosuchsrc user-pw=s3cret", "nosuchsrc"),
+        ("gst://videotestsrc pattern = s3cret", "could not set property: videotestsrc"),
+        ("gst://rtspsrc user-pw=a s3cret ! decodebin", "no such element"),
         ("gst://videotestsrc ! ! x", "syntax"),
         ("csi://0", "nvarguscamerasrc"),
     ],
@@ -116,7 +118,7 @@ def test_rtsp_with_a_password_and_a_server_that_restarts(daemon, spawn, smile):
         f"rtsp://robot:s3cret@127.0.0.1:{port}/face", f"rtsp://robot:s3cret0@127.0.0.1:{port}/face"
     )
     seen = until(events, "expression", camera="cam0", label="happiness")
-    assert "Unauthorized" in until(events, "heartbeat", health="degraded")[-1].reason
+    assert "rtspsrc: Not authorized" in until(events, "heartbeat", health="degraded")[-1].reason
     assert not any(
         b"s3cret" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in (process.pid, *children(process)[:1])
     )
@@ -127,6 +129,15 @@ def test_rtsp_with_a_password_and_a_server_that_restarts(daemon, spawn, smile):
     seen += until(events, "expression", face=2, label="happiness")
     process.terminate()
     assert "s3cret" not in f"{seen} {process.stderr.read()}"
+
+
+def test_an_elements_error_is_told_without_its_own_text(daemon, tmp_path):
+    process, events = daemon(f"gst://multifilesrc location={tmp_path}/s3cret ! pngdec")
+    pulse = until(events, "heartbeat", health="degraded")[-1]
+    assert pulse.cameras[0].source == "gst://multifilesrc ! pngdec"
+    assert "multifilesrc: Could not read from resource" in pulse.reason
+    process.terminate()
+    assert "s3cret" not in f"{pulse} {process.stderr.read()}"
 
 
 def test_reads_another_programs_shared_frames(daemon, spawn, socket_path, smile):

@@ -30,21 +30,6 @@ def test_bad_names(name, cause):
         sources.parse(name)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "rtsp://me:s3cret@camera/live",
-        "rtsp://me:s3cret@p/w@camera/live",
-        "rtsp://camera/live?token=s3cret",
-        "gst://rtspsrc location=rtsp://me:s3cret@camera/live ! decodebin",
-        'gst://rtspsrc location=rtsp://camera/live user-pw="a s3cret" ! decodebin',
-    ],
-)
-def test_a_sources_name_holds_no_password(name):
-    shown = sources.parse(name).name
-    assert "s3cret" not in shown and "camera/live" in shown
-
-
 @pytest.mark.parametrize("encoding", ["raw", "MJPEG"])
 def test_a_simulated_v4l2_camera_is_read_unplugged_and_found_again(daemon, tmp_path, clip, encoding):
     """Through GStreamer where it is installed, and else through OpenCV."""

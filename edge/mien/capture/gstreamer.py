@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ import numpy as np
 from mien.capture.frame import Frame
 from mien.capture.live import Frames, SetupError, trusted
 from mien.errors import MienError
-from mien.passwords import scrub
+from mien.passwords import element_names
 
 INSTALL = (
     "install python3-gi, gir1.2-gst-plugins-base-1.0 and the gstreamer1.0-plugins packages, "
@@ -30,12 +31,12 @@ def installed() -> bool:
 
 
 @functools.cache
-def library(namespace: str = "Gst") -> Any:
+def library(namespace: str = "Gst", version: str = "1.0") -> Any:
     os.environ.pop("DISPLAY", None)  # a forwarded display breaks the EGL that NVIDIA's elements need
     try:
         import gi
 
-        gi.require_version(namespace, "1.0")
+        gi.require_version(namespace, version)
         module = importlib.import_module(f"gi.repository.{namespace}")
     except (ImportError, ValueError) as error:
         raise SetupError(f"GStreamer is missing ({error}); {INSTALL}") from error
@@ -60,8 +61,10 @@ def playing(description: str, properties: Mapping[str, object]) -> Iterator[Any]
     try:
         pipeline = gst.parse_launch_full(description, None, gst.ParseFlags.FATAL_ERRORS)
     except Exception as error:  # a GLib.Error
-        cause = scrub(getattr(error, "message", error))
-        raise SetupError(f"GStreamer cannot build the pipeline ({cause}); correct it, or install that plugin") from None
+        raise SetupError(
+            f"GStreamer cannot build the pipeline ({_mistake(error, description)}); "
+            "install any missing plugin, or try it with gst-launch-1.0, which says more"
+        ) from None
     for name, value in properties.items():
         pipeline.get_by_name("device").set_property(name, value)
     pipeline.use_clock(gst.SystemClock.obtain())  # which is the monotonic clock
@@ -74,10 +77,23 @@ def playing(description: str, properties: Mapping[str, object]) -> Iterator[Any]
         pipeline.set_state(gst.State.NULL)  # else Argus may refuse the next client
 
 
+def _mistake(error: Any, description: str) -> str:
+    """The kind of a parser's error and the elements that it is about. Its own text may quote a password."""
+    kind: str = library().ParseError(error.code).value_nick.replace("-", " ")
+    blamed = [name for name in dict.fromkeys(element_names(description)) if re.search(rf"\b{name}\d*\b", error.message)]
+    return f"{kind}: {', '.join(blamed)}" if blamed else kind
+
+
 def failure(pipeline: Any) -> str | None:
     """The first error since the last call. It empties the bus, which would otherwise grow for ever."""
-    message = pipeline.get_bus().pop_filtered(library().MessageType.ERROR)
-    return scrub(message.parse_error()[0].message).rstrip(".") if message else None
+    gst = library()
+    if not (message := pipeline.get_bus().pop_filtered(gst.MessageType.ERROR)):
+        return None
+    # An element's own text may quote its location, so this gives the standard text for the error's code.
+    error = message.parse_error()[0]
+    text: str = gst.error_get_message(library("GLib", "2.0").quark_from_string(error.domain), error.code).rstrip(".")
+    factory = message.src.get_factory() if isinstance(message.src, gst.Element) else None
+    return f"{factory.get_name()}: {text}" if factory else text
 
 
 def read(name: str, heads: Sequence[str], properties: Mapping[str, object], patience_s: float) -> Frames:

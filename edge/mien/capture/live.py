@@ -25,10 +25,11 @@ class LiveSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Plain data, so that it can be handed to a capture process."""
 
     silence_s: ClassVar[float] = 3.0  # without a frame, after which it counts as frozen
+    name_is_whole: ClassVar[bool] = True  # else different cameras can have the same name
 
     @property
     def name(self) -> str:
-        """For logs and messages, so without passwords."""
+        """For logs and messages, so with no part that could hold a password."""
         raise NotImplementedError
 
     @property

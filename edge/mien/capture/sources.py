@@ -14,6 +14,7 @@ from mien.capture.streams import CsiSource, PipelineSource, RtspSource, ShmSourc
 from mien.capture.topics import RosSource
 from mien.capture.v4l2 import V4l2Source
 from mien.errors import MienError
+from mien.passwords import is_path, scheme_of
 
 
 class AnyCamera(LiveSource, frozen=True, tag="auto"):
@@ -36,29 +37,33 @@ def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | N
     """The rest applies to a file. `folder` is what its path is relative to."""
     if name == "auto":
         return AnyCamera()
-    scheme, separator, rest = name.partition("://")
-    if not separator:
+    if not (scheme := scheme_of(name)):
         device, _, query = name.partition("?")
         if device.isdecimal():
             return _with_query(V4l2Source, {"path": f"/dev/video{int(device)}"}, query)
         if device.startswith("/dev/") and not device.startswith("/dev/shm/"):
             return _with_query(V4l2Source, {"path": device}, query)
-        path = folder / name if folder else name
-        if re.search(":.*@", name) and not Path(path).exists():  # its name would go into the log
-            raise MienError("a source looks like a mistyped URL; write rtsp://USER:PASSWORD@HOST/PATH")
-        return FileSource(os.fsencode(path), loop, paced)
+        if not is_path(name, folder or Path()):  # a file's name goes into the log
+            raise MienError(
+                "a source is a missing file or a mistyped URL; "
+                "check its path, or write rtsp://USER:PASSWORD@HOST/PATH or gst://PIPELINE"
+            )
+        return FileSource(os.fsencode(folder / name if folder else name), loop, paced)
+    rest = name.partition("://")[2]
     target, _, query = rest.partition("?")
-    match scheme.lower():
-        case "csi" | "shm" | "ros" if "@" in target and ":" in target:
-            raise MienError(f"{scheme}:// takes no user or password; use rtsp:// for a network camera")
+    match scheme:
         case "csi":
             return _with_query(CsiSource, {"sensor": target}, query)
-        case "shm":
+        case "shm" if is_path(target):
             return _with_query(ShmSource, {"path": target}, query)
+        case "shm":
+            raise MienError("shm:// takes a socket's path; write shm:///FOLDER/SOCKET")
         case "rtsp" | "rtsps":
             return RtspSource(name)
-        case "ros":
+        case "ros" if re.fullmatch(r"[\w/]*", rest):
             return RosSource(f"/{rest.strip('/')}")
+        case "ros":
+            raise MienError("what follows ros:// is not a topic's name; use letters, digits, _ and /")
         case "gst":
             return PipelineSource(rest)
     raise MienError(
@@ -72,5 +77,5 @@ def _with_query(kind: type[S], target: dict[str, str], query: str) -> S:
     except msgspec.ValidationError as error:
         settings = ", ".join(kind.__struct_fields__[1:])
         raise MienError(
-            f"the source {', '.join(target.values())} is invalid ({error}); after ? it takes {settings}"
+            f"a {kind.__struct_config__.tag} source is invalid ({error}); after ? it takes {settings}"
         ) from error

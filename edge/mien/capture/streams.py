@@ -10,7 +10,7 @@ from mien.capture import gstreamer
 from mien.capture.live import Frames, LiveSource, Rate, SetupError, Side
 from mien.capture.offer import caps_file
 from mien.errors import MienError
-from mien.passwords import bare_url, scrub
+from mien.passwords import shown_pipeline, shown_url
 
 PATIENCE_S = 10.0  # Argus starts slowly, and a network stream must reach a key frame
 
@@ -49,11 +49,12 @@ class CsiSource(_Stream, frozen=True, tag="csi"):
 
 
 class RtspSource(_Stream, frozen=True, tag="rtsp"):
+    name_is_whole: ClassVar[bool] = False
     url: str
 
     @property
     def name(self) -> str:
-        return bare_url(self.url)
+        return shown_url(self.url)
 
     def frames(self) -> Frames:
         # TCP loses no packets to smear the picture. decodebin prefers NVIDIA's decoder where there is one.
@@ -95,11 +96,12 @@ class PipelineSource(_Stream, frozen=True, tag="gst"):
     """The user's own pipeline, up to decoded video. It ends when its stream does."""
 
     silence_s: ClassVar[float] = PATIENCE_S
+    name_is_whole: ClassVar[bool] = False
     description: str
 
     @property
     def name(self) -> str:
-        return f"gst://{scrub(self.description)}"
+        return shown_pipeline(self.description)
 
     @property
     def uses_argus(self) -> bool:

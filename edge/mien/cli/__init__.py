@@ -38,7 +38,8 @@ def _start_logging() -> logging.Logger:
 
 
 def main() -> None:
-    hide_from_title()
+    if sys.argv[1:2] in (["run"], ["doctor"], ["record"]):  # the commands that take a source
+        hide_from_title()
     # We name what is wrong with a file ourselves; the decoders would add their own chatter.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

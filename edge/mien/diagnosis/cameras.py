@@ -13,13 +13,14 @@ from mien.capture.worker import Job
 from mien.diagnosis.finding import Finding, Status
 from mien.errors import MienError
 from mien.events.client import DaemonError, Event, subscribe
+from mien.service.tap import camera_reading
 
 FIRST_FRAME_S = 25.0
 
 
 def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
     """The daemon's cameras, and then the named ones or else those that are plugged in."""
-    held: set[str] = set()
+    heartbeat = None
     try:
         heartbeat = next(
             (event for event in subscribe(socket_path, wait_s=0, raw=True) if event.type == "heartbeat"), None
@@ -29,13 +30,12 @@ def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
         yield Finding.of_error("daemon", "warn" if denied else "skip", error)
     else:
         if heartbeat:
-            held = {camera.source for camera in heartbeat.cameras}
             yield from _from_daemon(heartbeat)
     sources = named or list(plugged_in())
     for source in sources:
-        if source.name not in held:
+        if not camera_reading(source, heartbeat, socket_path):
             yield _try(source, "fail" if named else "warn")
-    if not sources and not held:
+    if not sources and not heartbeat:
         yield Finding("cameras", "warn", "none found", "plug one in, or name a source to check")
 
 

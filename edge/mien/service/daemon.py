@@ -80,7 +80,9 @@ class _Daemon:
         if not sockets or (settings.socket and settings.socket.resolve() != Path(sockets[0].getsockname()).resolve()):
             sockets.append(stack.enter_context(listening(settings.socket or default_socket())))
         self._where = " and ".join(listener.getsockname() for listener in sockets)
-        self._tap = stack.enter_context(closing(Tap(lambda: self._setup.pipeline)))
+        self._tap = stack.enter_context(
+            closing(Tap(lambda: self._setup.pipeline, lambda: self._setup.settings.cameras))
+        )
         self._tap.open([Path(listener.getsockname()) for listener in sockets])
         self._feeds: list[Feed] = []
         stack.callback(self._close_feeds)

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
@@ -13,7 +14,7 @@ import msgspec
 from msgspec import inspect
 
 from mien.errors import MienError
-from mien.passwords import scrub
+from mien.passwords import HIDDEN
 
 MAX_BYTES = 65536
 T = TypeVar("T", bound=msgspec.Struct)
@@ -35,7 +36,9 @@ class Document:
         except UnicodeError as error:
             raise MienError(f"{path} is not UTF-8 text; save it as that") from error
         except (msgspec.DecodeError, RecursionError) as error:
-            raise MienError(f"{path} is not valid TOML: {error}; mend that line, with any text in quotes") from error
+            # These are the parser's only messages that quote more than one character of the file.
+            cause = re.sub(r"^(Cannot|Duplicate) .*(?= \(at )", "a key or a table is given twice", str(error))
+            raise MienError(f"{path} is not valid TOML: {cause}; mend that line, with any text in quotes") from error
 
     def table(self, keys: Keys, kind: type[T], others: Sequence[str] = ()) -> T:
         """`others` are the keys of other tables, for a line that has strayed under the wrong heading."""
@@ -55,7 +58,8 @@ class Document:
         return msgspec.convert(table, kind)
 
     def error(self, keys: Keys, complaint: object) -> MienError:
-        return MienError(f"{self.path}{self._line(keys)}: {scrub('.'.join(keys))}: {complaint}")
+        shown = (key if re.fullmatch(r"[\w -]+", key) else HIDDEN for key in keys)  # a source may stand in for a key
+        return MienError(f"{self.path}{self._line(keys)}: {'.'.join(shown)}: {complaint}")
 
     def _line(self, keys: Keys) -> str:
         """The parser keeps no positions, so this finds the shortest start of the file that has the key."""

@@ -1,6 +1,7 @@
 """The one way that pixels leave the daemon: a second socket, for root and the daemon's own user.
 
 A client sends a camera's name, and gets that camera's next `Glimpse`. Until one does, a frame costs one look-up.
+A client may also send a whole source, which heartbeats never show, and gets the name of the camera that reads it.
 """
 
 import logging
@@ -9,22 +10,26 @@ import queue
 import socket
 import struct
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import msgspec
 
 from mien.arrays import Array
+from mien.capture.sources import Source
+from mien.capture.worker import Job
 from mien.errors import MienError
+from mien.events.client import Event
 from mien.events.listener import listening
 from mien.pipeline.glimpse import Glimpse, glimpse
 from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Result
 
 MAX_CLIENTS = 16
-MAX_NAME_BYTES = 1024
+MAX_REQUEST_BYTES = 65536
+WHO_READS = b"\0"  # comes before a source, and never starts a camera's name
 WAIT_S = 2.0  # for a frame, after which the answer is empty
 CREDENTIALS = struct.Struct("3i")  # struct ucred: process, user, group
 
@@ -36,8 +41,8 @@ def tap_path(events: Path) -> Path:
 
 
 class Tap:
-    def __init__(self, pipeline: Callable[[], Pipeline]) -> None:
-        self._pipeline = pipeline
+    def __init__(self, pipeline: Callable[[], Pipeline], cameras: Callable[[], Mapping[str, Job]]) -> None:
+        self._pipeline, self._cameras = pipeline, cameras
         self._waiting: dict[queue.SimpleQueue[Glimpse], str] = {}
         self._places = threading.Semaphore(MAX_CLIENTS)
         self._stack = ExitStack()
@@ -76,8 +81,13 @@ class Tap:
     def _answer(self, link: Connection) -> None:
         with link, suppress(OSError, EOFError):
             while True:
+                request = link.recv_bytes(MAX_REQUEST_BYTES)
+                if request.startswith(WHO_READS):
+                    readers = (name for name, job in self._cameras().items() if _who_reads(job.source) == request)
+                    link.send_bytes(next(readers, "").encode())
+                    continue
                 box: queue.SimpleQueue[Glimpse] = queue.SimpleQueue()
-                self._waiting[box] = link.recv_bytes(MAX_NAME_BYTES).decode(errors="replace")
+                self._waiting[box] = request.decode(errors="replace")
                 try:
                     link.send_bytes(msgspec.msgpack.encode(box.get(timeout=WAIT_S)))
                 except queue.Empty:
@@ -101,14 +111,35 @@ class TapClient:
 
     def next(self, camera: str) -> Glimpse | None:
         """None if that camera gives no frame."""
-        try:
-            self._link.send_bytes(camera.encode())
-            if not self._link.poll(3 * WAIT_S):
-                raise TimeoutError
-            answer = self._link.recv_bytes()
-        except (OSError, EOFError) as error:
-            raise MienError("the daemon stopped or refused us; see its log, and run as root or as its user") from error
+        answer = self._ask(camera.encode())
         return msgspec.msgpack.decode(answer, type=Glimpse) if answer else None
+
+    def reader_of(self, source: Source) -> str | None:
+        return self._ask(_who_reads(source)).decode() or None
 
     def close(self) -> None:
         self._link.close()
+
+    def _ask(self, request: bytes) -> bytes:
+        try:
+            self._link.send_bytes(request)
+            if not self._link.poll(3 * WAIT_S):
+                raise TimeoutError
+            return self._link.recv_bytes()
+        except (OSError, EOFError) as error:
+            raise MienError("the daemon stopped or refused us; see its log, and run as root or as its user") from error
+
+
+def camera_reading(source: Source, heartbeat: Event | None, events: Path) -> str | None:
+    """The name of the daemon's camera that reads this very source. None if there is none, or we may not ask."""
+    cameras = sorted(heartbeat.cameras if heartbeat else [], key=lambda camera: camera.state != "up")
+    alike: str | None = next((camera.camera for camera in cameras if camera.source == source.name), None)
+    if not alike or source.name_is_whole:
+        return alike
+    with suppress(MienError), closing(TapClient(events)) as tap:
+        return tap.reader_of(source)
+    return None
+
+
+def _who_reads(source: Source) -> bytes:
+    return WHO_READS + msgspec.msgpack.encode(source)
