@@ -58,11 +58,29 @@ def chosen(reference, yaw=0, doubted=False, resembles=True):
         ([(1, HAPPY), (1, FLAT)], ["happiness", "unsure"]),
         ([(1, CALM), (1, HAPPY, "turned")], ["neutral", "turned"]),
         ([(1, HAPPY), (0.2, None, "covered"), (1, HAPPY)], ["happiness"]),
+        ([(1, HAPPY), (1, HAPPY, "turned"), (1, HAPPY, "dark")], ["happiness", "turned", "dark"]),
     ],
-    ids=["change", "flicker", "hysteresis", "unsure", "obstacle", "brief obstacle"],
+    ids=["change", "flicker", "hysteresis", "unsure", "obstacle", "brief obstacle", "another obstacle"],
 )
 def test_timelines(timeline, expected, fps):
     assert settle(timeline, fps) == expected
+
+
+@pytest.mark.parametrize("other", [(np.roll(CALM, 3),), (CALM, "turned")], ids=["labels", "a label and an obstacle"])
+def test_a_label_falls_when_its_challenger_keeps_changing(other):
+    assert settle([(1, HAPPY), *[(0.13, CALM), (0.13, *other)] * 8], 30)[:2] in (
+        ["happiness", "unsure"],
+        ["happiness", "turned"],
+    )
+
+
+@given(st.floats(0, 1), st.lists(distributions, max_size=12))
+def test_a_new_label_has_the_top_score_at_any_sensitivity(sensitivity, stretches):
+    smoother = Smoother(LABELS, 0, sensitivity)
+    for frame, scores in enumerate(np.repeat(stretches, 8, axis=0)):
+        before = smoother.label
+        smoother.update(frame / 10, scores)
+        assert smoother.label in (before, None, LABELS[smoother.scores.argmax()])
 
 
 @given(st.lists(st.tuples(st.floats(0, 0.3), st.sampled_from([CALM, HAPPY, FLAT])), max_size=60))

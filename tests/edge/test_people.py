@@ -36,6 +36,17 @@ def test_two_people_who_cross_keep_their_numbers(recognizer, portraits, first, s
     assert {e.label for result in results for e in result.events if e.type == "expression"} <= {"neutral", None}
 
 
+def test_every_skin_is_read_at_a_tenth_of_the_exposure(recognizer, data):
+    noise, t_s, reasons = np.random.default_rng(0).normal(0, 2, (12, 300, 300, 3)), 0, []
+    images = [cv2.resize(cv2.imread(str(path)), (300, 300)) for path in sorted(data.glob("london/neutral_front/*.jpg"))]
+    for image in sorted(images, key=lambda image: image[130:190, 120:180].mean())[:10]:
+        recognizer.process(np.zeros((8, 8, 3), np.uint8), t_s)  # A new size of frame ends the last person's track.
+        frames = (image * 0.1 + noise).round().clip(0, 255).astype(np.uint8)
+        *_, result = [recognizer.process(frame, t_s := t_s + 0.1) for frame in frames]
+        reasons += [face.reason for face in result.faces]
+    assert len(reasons) == 10 and set(reasons) <= {None, "unsure"} and reasons.count(None) >= 8
+
+
 @pytest.mark.parametrize("hidden", [0, 6])
 def test_a_reference_never_passes_to_whoever_takes_the_place(recognizer, portraits, hidden):
     t_s, taken_over = 0, 0

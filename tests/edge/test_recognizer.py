@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 import mien
+from mien.events import client
+from mien.events.protocol import encode
+from mien.events.state import State
 from mien.face.landmarks import Mesh
 from mien.pipeline.options import Options
 from mien.pipeline.pipeline import Pipeline
@@ -127,9 +130,45 @@ def test_a_model_that_reads_where_points_are_gets_them_from_the_mesh_it_learnt_o
     assert (abs(after.points - whole.points).max() > 0.5) == narrow
 
 
-def test_a_dark_face_has_no_label(recognizer, clip):
-    _, events = play(recognizer, clip[:15] + [frame // 11 for frame in clip[15:38]])
-    assert (events[-1].label, events[-1].previous, events[-1].reason) == (None, "neutral", "dark")
+def dimmed(frames, exposure, noise):
+    random = np.random.default_rng(0)
+    grain = random.normal(0, noise, (7, *frames[0].shape[:2], 1))
+    return [(frame * exposure + grain[at % 7]).round().clip(0, 255).astype(np.uint8) for at, frame in enumerate(frames)]
+
+
+def test_a_dim_face_is_read_and_one_that_is_lost_in_noise_is_dark(recognizer, clip):
+    small = [scene((clip[SMILING], 100, 100, 110), size=(200, 200))] * 30
+    _, events = play(recognizer, dimmed(small, 0.08, 0.5) + dimmed(small, 0.04, 3))
+    assert [(event.label, event.reason) for event in events[1:]] == [("happiness", None), (None, "dark")]
+
+
+def test_a_new_reason_for_no_label_reaches_events_and_snapshots(recognizer, clip):
+    _, events = play(recognizer, [scene((clip[SMILING], 30, 30, 30), size=(60, 60))] * 20 + [scene(size=(60, 60))] * 20)
+    assert [(e.previous, e.label, e.reason) for e in events[1:]] == [(None, None, "small"), (None, None, "covered")]
+    state = State()
+    for event in events:
+        state.apply(event)
+    late = client.State()
+    late.apply(client.parse(encode(state.snapshot())))
+    assert late.faces[1].reason == "covered"
+
+
+def test_opencvs_workers_stay_asleep_and_the_program_keeps_them():
+    script = """if True:
+        import os, cv2, mien
+        from mien.capture.recordings import frames
+        from mien.clip import CLIP
+        cv2.setNumThreads(1)
+        images = [image for image, _ in frames(CLIP)][:40]
+        recognizer = mien.Recognizer()
+        cv2.setNumThreads(3)
+        before = len(os.listdir("/proc/self/task"))
+        for index, image in enumerate(images):
+            recognizer.process(image, index / 30)
+        recognizer.classify(images[0])
+        print(len(os.listdir("/proc/self/task")) - before, cv2.getNumThreads())
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["0", "3"]
 
 
 @pytest.mark.parametrize(("index", "label"), [(RESTING, "neutral"), (SMILING, "happiness"), (SURPRISED, "surprise")])

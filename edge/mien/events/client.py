@@ -135,6 +135,7 @@ class Face:
     box: list[float]
     capture_us: int
     pose: list[float] | None = None
+    reason: str | None = "unsure"  # why `label` is None
 
     @property
     def held_s(self) -> float:
@@ -160,8 +161,9 @@ class State:
             for entry in event.faces:
                 if not (known := self.faces.get(entry.face)):
                     changes.append({"type": "face_found"} | {name: entry[name] for name in FaceFound.__annotations__})
-                previous, since_us = (known.label, known.since_us) if known else (None, None)
-                if entry.label != previous or (entry.label and entry.since_us != since_us):
+                previous, reason = (known.label, known.reason) if known else (None, "unsure")
+                renewed = known and entry.label and entry.since_us != known.since_us
+                if renewed or (entry.label, entry.reason) != (previous, reason):
                     changes.append({"type": "expression", "previous": previous, **entry})
         return [_inferred(change, event) for change in changes]
 
@@ -186,7 +188,7 @@ class State:
                     event.face, event.camera, None, event.capture_us, event.box, event.capture_us
                 )
             case Expression() if face := self.faces.get(event.face):
-                face.label, face.since_us = event.label, event.since_us
+                face.label, face.reason, face.since_us = event.label, event.reason, event.since_us
                 face.box, face.capture_us = event.box, event.capture_us
             case FaceLost():
                 self.faces.pop(event.face, None)

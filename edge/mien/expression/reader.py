@@ -58,7 +58,8 @@ class ExpressionReader:
     def advance(self, t_s: float, *, visible: bool) -> None:
         """Call it for every frame, after any `take`."""
         if not (visible and self._last):
-            self.smoother.update(t_s, None, "covered")
+            faded = self._last and self._last.obstacle == "dark"
+            self.smoother.update(t_s, None, "dark" if faded else "covered")
             return
         _, _, scores, obstacle = self._last
         # A new reading stands for the whole time since the last, so that skipped frames delay no event.

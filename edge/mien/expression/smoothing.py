@@ -16,6 +16,7 @@ HOLD_S = 0.15
 HOLD_NULL_S = 0.45  # longer, so that passing from one label to the next raises no null between them
 # The least sensitivity multiplies the odds of neutral and the hold by these, and the most divides them.
 ODDS_RANGE, HOLD_RANGE = 10.0, 2.5
+_Verdict = tuple[str | None, Reason | None]
 
 
 class Smoother:
@@ -29,25 +30,35 @@ class Smoother:
         self.reason: Reason | None = "unsure"
         self.since_s = t_s
         self.scores: Array = np.full(len(labels), 1 / len(labels))
+        self._smoothed = self.scores  # before the sensitivity's bias
         self._labels = labels
         self._scored_s = -math.inf
-        self._rival: str | None = None
+        self._rival: _Verdict = None, "unsure"
         self._rival_s = t_s
+        self._doubted_s = math.inf  # since when something else has been wanted
 
     def update(self, t_s: float, scores: Array | None, obstacle: Reason | None = None) -> None:
         """Take one frame: its scores, if the face was read, and any reason not to trust them."""
         if scores is not None:
             kept = math.exp((self._scored_s - t_s) / TIME_CONSTANT_S)
-            self.scores, self._scored_s = scores + kept * (self.scores - scores), t_s
-        wanted = None if obstacle else self._favourite()
+            self._smoothed, self._scored_s = scores + kept * (self._smoothed - scores), t_s
+            self.scores = normalise(self._smoothed * self._bias)
+        label = None if obstacle else self._favourite()
+        wanted: _Verdict = label, None if label else obstacle or "unsure"
         if wanted != self._rival:
             self._rival, self._rival_s = wanted, t_s
-        if wanted != self.label and t_s - self._rival_s >= (self._hold_s if wanted else HOLD_NULL_S):
-            self.label, self.since_s = wanted, self._rival_s
-        self.reason = None if self.label else obstacle or "unsure"
+        self._doubted_s = math.inf if wanted == (self.label, self.reason) else min(self._doubted_s, t_s)
+        if t_s >= self._doubted_s and t_s - self._rival_s >= (self._hold_s if label else HOLD_NULL_S):
+            self._settle(wanted, self._rival_s)
+        elif t_s - self._doubted_s >= HOLD_NULL_S + self._hold_s:  # No challenger has lasted.
+            self._settle((None, obstacle or "unsure"), self._doubted_s)
+
+    def _settle(self, verdict: _Verdict, since_s: float) -> None:
+        if verdict[0] != self.label:
+            self.since_s = since_s
+        (self.label, self.reason), self._doubted_s = verdict, math.inf
 
     def _favourite(self) -> str | None:
-        claims = normalise(self.scores * self._bias)
-        if claims[top := int(claims.argmax())] >= ENTER:
+        if self.scores[top := int(self.scores.argmax())] >= ENTER:
             return self._labels[top]
-        return self.label if self.label and claims[self._labels.index(self.label)] >= EXIT else None
+        return self.label if self.label and self.scores[self._labels.index(self.label)] >= EXIT else None

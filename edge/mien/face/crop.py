@@ -10,6 +10,8 @@ import numpy as np
 from mien.arrays import Array
 
 CONVERT_WITHIN = 2.25  # a quarter of a region's pixels, over those that it is cut at
+DIM = 48.0  # A crop whose mean level is lower is brought up to this one.
+MAX_GAIN = 16.0
 
 
 class Square(NamedTuple):
@@ -55,9 +57,14 @@ class Square(NamedTuple):
 
 
 def rgb_batch(crops: Sequence[Array]) -> Array:
-    """BGR or BGRA uint8 crops of one size, as float32 (n, 3, height, width) RGB in 0..1."""
+    """BGR or BGRA uint8 crops of one size, as float32 (n, 3, height, width) RGB in 0..1.
+
+    A dim crop is brightened, since the face models lose darker faces first as the light fails.
+    """
     batch = np.empty((len(crops), 3, *crops[0].shape[:2]), np.float32)
     for crop, planes in zip(crops, batch, strict=True):
-        for source, target in zip(cv2.split(crop)[:3], planes[::-1], strict=True):
+        brightness = sum(cv2.mean(crop[::8])[:3]) / 3
+        lit = crop if brightness >= DIM else cv2.convertScaleAbs(crop, alpha=DIM / max(brightness, DIM / MAX_GAIN))
+        for source, target in zip(cv2.split(lit)[:3], planes[::-1], strict=True):
             np.multiply(source, np.float32(1 / 255), out=target)
     return batch

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import nullcontext
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from mien.pipeline import report
 from mien.pipeline.options import SENSITIVITY, Options
 from mien.pipeline.pipeline import Pipeline
 from mien.pipeline.stream import Result, Stream
+from mien.pipeline.threads import without_opencv_workers
 
 
 class Recognizer:
@@ -34,8 +36,10 @@ class Recognizer:
         sensitivity: float = SENSITIVITY,
         every_frame: bool = False,
     ) -> None:
-        self._pipeline = Pipeline(Options(model, runtime, flow, threads, sensitivity, every_frame))
-        self._pipeline.load()
+        self._threading = nullcontext if threads else without_opencv_workers
+        with self._threading():
+            self._pipeline = Pipeline(Options(model, runtime, flow, threads, sensitivity, every_frame))
+            self._pipeline.load()
         self._stream = Stream(self._pipeline, "cam0")
         self._state = State()
         self._last_s = -math.inf
@@ -43,13 +47,14 @@ class Recognizer:
 
     def process(self, frame_bgr: Array, t_s: float) -> Result:
         """Take the video's next frame, captured `t_s` seconds after any fixed moment."""
-        image, t_s = _as_bgr(frame_bgr), float(t_s)
+        t_s = float(t_s)
         if not math.isfinite(t_s) or t_s < self._last_s:
             raise MienError(
                 f"t_s went from {self._last_s} to {t_s}; pass times that rise, and use a new Recognizer for a new video"
             )
-        self._last_s = t_s
-        result = self._stream.process(image, t_s)
+        with self._threading():
+            image, self._last_s = _as_bgr(frame_bgr), t_s
+            result = self._stream.process(image, t_s)
         for event in result.events:
             self._state.apply(event)
             event.t_us = report.microseconds(t_s)
@@ -57,8 +62,9 @@ class Recognizer:
 
     def classify(self, image_bgr: Array, neutral: Array | None = None) -> list[Face]:
         """The faces of a still, largest first. `neutral` shows the largest one's person at rest."""
-        rest = None if neutral is None else self._pipeline.resting(_as_bgr(neutral))
-        return self._pipeline.classify(_as_bgr(image_bgr), rest)
+        with self._threading():
+            rest = None if neutral is None else self._pipeline.resting(_as_bgr(neutral))
+            return self._pipeline.classify(_as_bgr(image_bgr), rest)
 
     def close(self) -> None:
         self._pipeline.close()

@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 
 from mien.arrays import Array
-from mien.events.protocol import Camera, CameraState, Change, Expression, Face, FaceFound, FaceLost, Frame, LostReason
+from mien.events.protocol import (
+    Camera,
+    CameraState,
+    Change,
+    Expression,
+    Face,
+    FaceFound,
+    FaceLost,
+    Frame,
+    LostReason,
+    Reason,
+)
 from mien.expression.reader import ExpressionReader, Latest
 from mien.face.track import Track, Tracker
 from mien.model.fusion import Tally
@@ -32,7 +43,9 @@ class Stream:
         self._size: tuple[int, int] | None = None
         self._tracker: Tracker | None = None
         self._readers: dict[int, ExpressionReader] = {}
-        self._told: dict[int, str | None] = {}  # each face's label, as the events so far have it
+        self._told: dict[
+            int, tuple[str | None, Reason | None]
+        ] = {}  # each face's label and reason, as the events so far have it
         self._capture_us = 0
 
     def process(self, image: Array, t_s: float) -> Result:
@@ -109,14 +122,14 @@ class Stream:
 
     def _tell(self, number: int, track: Track, image: Array, events: list[Change]) -> Face:
         """Describe one track, adding to `events` how it differs from what was last told."""
-        settled, previous = self._readers[number].smoother, self._told.get(number)
+        settled, (previous, reason) = self._readers[number].smoother, self._told.get(number, (None, "unsure"))
         labels = self._pipeline.labels
         face = report.face(
             number, track.landmarks, image, labels, settled.scores, settled.label, settled.reason, track.drift
         )
         if number not in self._told:
             events.append(FaceFound(self._capture_us, self._camera, number, face.box))
-        if face.label != previous:
+        if (face.label, face.reason) != (previous, reason):
             events.append(
                 Expression(
                     capture_us=self._capture_us,
@@ -131,5 +144,5 @@ class Stream:
                     reason=face.reason,
                 )
             )
-        self._told[number] = face.label
+        self._told[number] = face.label, face.reason
         return face
