@@ -60,7 +60,7 @@ def playing(description: str, properties: Mapping[str, object]) -> Iterator[Any]
     gst = library()
     try:
         pipeline = gst.parse_launch_full(description, None, gst.ParseFlags.FATAL_ERRORS)
-    except Exception as error:  # a GLib.Error
+    except library("GLib", "2.0").Error as error:
         raise SetupError(
             f"GStreamer cannot build the pipeline ({_mistake(error, description)}); "
             "install any missing plugin, or try it with gst-launch-1.0, which says more"
