@@ -11,6 +11,7 @@ import tensorrt
 from filelock import FileLock
 
 from mien.errors import MienError
+from mien.files import write_whole
 from mien.runtime.contract import Graphs
 from mien.runtime.parity import Reference
 from mien.runtime.tensorrt import LOGGER, TensorRtRuntime
@@ -88,9 +89,7 @@ def _build(model: onnx.ModelProto, max_batch: int, timings: Path, *, exact: bool
     plan = builder.build_serialized_network(network, config)
     if plan is None:
         raise MienError(f"TensorRT cannot build it: {LOGGER.cause()}")
-    partial = timings.with_suffix(".partial")
-    partial.write_bytes(bytes(cache.serialize()))
-    partial.replace(timings)
+    write_whole(timings, bytes(cache.serialize()))
     return bytes(plan)
 
 

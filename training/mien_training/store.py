@@ -3,7 +3,8 @@
 import io
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -11,7 +12,7 @@ from tqdm import tqdm
 
 from mien.arrays import Array
 from mien.errors import MienError
-from mien.files import cache_folder
+from mien.files import PRIVATE_FILE, PRIVATE_FOLDER, cache_folder
 
 CHUNK = 32
 HALF_FROM = 4096  # values in a row; longer rows are pictures or feature maps, for which float16 is plenty
@@ -51,11 +52,22 @@ class Store:
         return np.fromiter(map(self.get, keys), np.dtype((first.dtype, first.shape)), len(keys))
 
 
+def checkpoint_folder() -> Path:
+    """Return the folder of half-trained networks, closed to other users even if it was open before."""
+    folder = cache_folder() / "checkpoints"
+    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+    folder.chmod(PRIVATE_FOLDER)
+    return folder
+
+
 @contextmanager
 def opened() -> Iterator[Store]:
-    path = cache_folder() / "features.sqlite"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.touch(0o600)  # it holds people's faces
+    """Open the cache, which holds people's faces, and close all of it to other users."""
+    path = checkpoint_folder().with_name("features.sqlite")
+    path.touch(PRIVATE_FILE)
+    path.chmod(PRIVATE_FILE)
+    with suppress(FileNotFoundError):  # Only a crash leaves a journal. A new one takes the database's permissions.
+        path.with_name(f"{path.name}-journal").chmod(PRIVATE_FILE)
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database:
             database.execute("CREATE TABLE IF NOT EXISTS arrays (key TEXT PRIMARY KEY, value BLOB)")

@@ -6,6 +6,7 @@ import click
 
 from mien.cli import shared
 from mien.pipeline.options import Options
+from mien.service.signals import StopSignal
 
 
 @click.command("train")
@@ -32,6 +33,7 @@ def command(
     A DATASET is a CSV of path, label, subject and neutral, a folder with a folder for each label, CK+, JAFFE or
     FERPlus. An interrupted run carries on when the same command is given again.
     """
+    StopSignal()  # SIGTERM then removes an unfinished output, as Ctrl-C does.
     options = Options(None, runtime, flow, shared.training_threads(threads))
     with shared.needing_extra("train"):
         from mien_training.study import Request

@@ -1,7 +1,7 @@
 """The training loop that every network shares."""
 
+import io
 import logging
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from mien.arrays import Array
-from mien.files import cache_folder
+from mien.files import write_whole
 from mien_training.learners.contract import Examples
 from mien_training.recipe import Schedule
+from mien_training.store import checkpoint_folder
 
 CHECKPOINT_S = 20.0
 Vary = Callable[[Tensor], Tensor]
@@ -39,7 +40,7 @@ def fit(
     """
     start = [tensor.numpy() for tensor in network.state_dict().values()]
     digest = joblib.hash([repr([network, schedule, seed, varied_by]), start, vars(examples)], coerce_mmap=True)
-    checkpoint = cache_folder() / "checkpoints" / f"{digest}.pt"
+    checkpoint = checkpoint_folder() / f"{digest}.pt"
     where = device()
     torch.backends.cudnn.deterministic = True
     network.to(where, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -89,7 +90,5 @@ def outputs(network: nn.Module, inputs: Array, batch: int = 32) -> Array:
 
 
 def _save(state: object, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    torch.save(state, partial)
-    partial.replace(path)
+    torch.save(state, content := io.BytesIO())
+    write_whole(path, content.getvalue(), private=True)
