@@ -1,6 +1,6 @@
 """A trained folder to a bundle."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import joblib
@@ -21,8 +21,8 @@ from mien_export.output import require_replaceable, write_json
 FORMS = ("fp32.onnx", "reference.npz", "int8-cpu.onnx", "int8-tensorrt.onnx")
 
 
-def check_target(target: Path) -> None:
-    require_replaceable(target, lambda folder: {MANIFEST, *open_bundle(folder).manifest.files})
+def check_target(target: Path, inputs: Iterable[Path] = ()) -> None:
+    require_replaceable(target, lambda folder: {MANIFEST, *open_bundle(folder).manifest.files}, inputs=inputs)
 
 
 def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
@@ -31,7 +31,7 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
     `floats` names layers to keep out of INT8, as LAYER or BRANCH:LAYER.
     """
     model = trained.read(source)
-    check_target(target)
+    check_target(target, source.iterdir())
     with replacing(target) as folder:
         branches, parity, unused = {}, {}, set(floats)
         for name, branch in model.branches.items():
@@ -61,6 +61,7 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
         )
         write_json(folder / MANIFEST, manifest)
         open_bundle(folder)
+        check_target(target)  # Someone may have put a file there during the export.
     return manifest
 
 

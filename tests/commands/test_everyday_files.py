@@ -121,18 +121,19 @@ def test_no_real_clip_is_accused(data):
 
 
 def test_a_batch_as_csv_with_drawings_and_a_plot(tmp_path, clip):
-    cut = write_video(tmp_path / "cut.avi", clip[:75:3], fps=10)
-    cut.write_bytes(cut.read_bytes()[:-1500])
-    names = ["=1+1 $x^$.png", "empty.png", "junk.mp4", "cut.avi"]
+    whole = write_video(tmp_path / "whole.avi", clip[:75:3], fps=10)
+    (tmp_path / "cut.avi").write_bytes(whole.read_bytes()[:-1500])
+    names = ["=1+1 $x^$.png", "empty.png", "junk.mp4", "cut.avi", "whole.avi"]
     cv2.imwrite(str(tmp_path / names[0]), clip[SMILING])
     cv2.imwrite(str(tmp_path / names[1]), scene())
     (tmp_path / names[2]).write_text("junk")
-    run = run_mien("analyze", *names, "--format=csv", "--annotate=drawn", "--plot=plot.svg", cwd=tmp_path)
+    run = run_mien("analyze", *names, "--format=csv", "--annotate=drawn", cwd=tmp_path)
     assert run.returncode == 1 and [("junk.mp4" in line, "cut short" in line) for line in run.stderr.splitlines()] == [
         (True, False),
         (False, True),
     ]
-    smile, empty, *video = csv.DictReader(io.StringIO(run.stdout))
+    smile, empty, *rows = csv.DictReader(io.StringIO(run.stdout))
+    video = [row for row in rows if row["input"] == "cut.avi"]
     assert (smile["input"], smile["label"], empty["face"], video[-1]["label"]) == (
         f"./{names[0]}",
         "happiness",
@@ -140,10 +141,11 @@ def test_a_batch_as_csv_with_drawings_and_a_plot(tmp_path, clip):
         "happiness",
     )
     assert float(smile["happiness"]) > 0.5 and (video[3]["frame"], video[3]["t_s"]) == ("3", "0.300000")
-    assert sorted(path.name for path in (tmp_path / "drawn").iterdir()) == [names[0], "cut.mp4", "empty.png"]
+    assert sorted(path.name for path in (tmp_path / "drawn").iterdir()) == [names[0], "empty.png", "whole.mp4"]
     changed = np.argwhere((read_image(tmp_path / "drawn" / names[0]) != clip[SMILING]).any(axis=2))
     assert changed.max(axis=0) / (480, 640) == pytest.approx([float(smile["ymax"]), float(smile["xmax"])], abs=0.01)
-    assert len(list(recordings.frames(tmp_path / "drawn/cut.mp4"))) == len(video)
+    assert len(list(recordings.frames(tmp_path / "drawn/whole.mp4"))) == len(rows) - len(video) == 25
+    assert run_mien("analyze", *names[:2], names[-1], "--plot=plot.svg", cwd=tmp_path).returncode == 0
     assert f"{names[0]}, face 1" in (tmp_path / "plot.svg").read_text()
 
 

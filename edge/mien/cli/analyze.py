@@ -3,7 +3,7 @@
 import io
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,10 +13,13 @@ import click
 from mien.cli.shared import PATH, needing_extra, pipeline_options
 from mien.errors import MienError
 from mien.pipeline.options import Options
+from mien.service.signals import StopSignal
 
 if TYPE_CHECKING:
     from mien.events.protocol import Message
     from mien.pipeline.analysis import Analysis
+
+log = logging.getLogger("mien")
 
 
 @click.command("analyze")
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 @click.option("--format", "form", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
 @click.option("--annotate", type=PATH, metavar="OUT", help="Also draw on the input, into this file or folder.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Also plot each face's scores over time: .png, .svg or .pdf.")
+@click.option("--overwrite", is_flag=True, help="Let --annotate and --plot replace files, though never an input.")
 @pipeline_options
 def command(
     inputs: tuple[Path, ...],
@@ -32,26 +36,28 @@ def command(
     form: str,
     annotate: Path | None,
     plot: Path | None,
+    overwrite: bool,
     options: Options,
 ) -> None:
     """Read every frame of videos, stills or frame folders.
 
     Prints the socket's messages as JSON Lines, on media time, or a CSV row for each face in each frame. A bad input
-    is reported and the rest are still read.
+    is reported and the rest are still read, but it gets no annotated copy and there is no plot.
     """
     from mien.capture.images import read_image
     from mien.events.protocol import Frame, encode
     from mien.pipeline.analysis import Analysis
     from mien.pipeline.pipeline import Pipeline
     from mien.view.annotate import targets
+    from mien.view.outputs import require_harmless
     from mien.view.table import Table
 
     if any(":/" in str(path) and not path.exists() for path in inputs):  # not repeated, as it may hold a password
         raise MienError("an input is a URL, and this command reads only files; give a stream to `mien run`")
     drawings = targets(inputs, annotate) if annotate else [None] * len(inputs)
-    read = {path.resolve() for path in (*inputs, neutral) if path}
-    if clash := next((path for path in (plot, *drawings) if path and path.resolve() in read), None):
-        raise MienError(f"{clash} would overwrite an input; choose another name")
+    outputs = [path for path in (*drawings, plot) if path]
+    require_harmless(outputs, [path for path in (*inputs, neutral) if path], overwrite=overwrite)
+    StopSignal()  # SIGTERM then removes unfinished outputs, as Ctrl-C does.
     failed, timeline = False, None
     with closing(Pipeline(options)) as pipeline:
         if plot:
@@ -65,33 +71,38 @@ def command(
         table = Table(sys.stdout, pipeline.labels) if form == "csv" else None
         for path, drawing in zip(inputs, drawings, strict=True):
             try:
-                index = 0
-                for message in _watched(analysis, path, drawing):
-                    if not table:
-                        sys.stdout.buffer.write(encode(message))
-                    if isinstance(message, Frame):
-                        if table:
-                            table.add(message, index)
-                        if timeline:
-                            timeline.add(message)
-                        index += 1
+                with closing(_watched(analysis, path, drawing, overwrite=overwrite)) as messages:
+                    index = 0
+                    for message in messages:
+                        if not table:
+                            sys.stdout.buffer.write(encode(message))
+                        if isinstance(message, Frame):
+                            if table:
+                                table.add(message, index)
+                            if timeline:
+                                timeline.add(message)
+                            index += 1
             except MienError as error:
-                logging.getLogger("mien").error("%s", error)
+                log.error("%s%s", error, f" ({drawing} was not written)" if drawing else "")
                 failed = True
             sys.stdout.flush()
     if timeline:
-        timeline.save()
+        if failed:
+            raise MienError(f"{plot} was not written, because of the error above; mend that input or leave it out")
+        timeline.save(overwrite=overwrite)
     sys.exit(int(failed))
 
 
-def _watched(analysis: "Analysis", path: Path, drawing: Path | None) -> "Iterator[Message]":
-    """One input's messages, with its progress bar and its annotated copy."""
+def _watched(
+    analysis: "Analysis", path: Path, drawing: Path | None, *, overwrite: bool
+) -> "Generator[Message, None, None]":
+    """Yield one input's messages, with a progress bar. Its annotated copy appears once the last has been taken."""
     from mien.capture import recordings
     from mien.events.protocol import Frame
-    from mien.view.annotate import Annotator
+    from mien.view.annotate import annotating
 
     with ExitStack() as stack:
-        annotator = stack.enter_context(closing(Annotator(path, drawing))) if drawing else None
+        annotator = stack.enter_context(annotating(path, drawing, overwrite=overwrite)) if drawing else None
         bar = None
         if sys.stderr.isatty() and not sys.stdout.isatty():  # lines on the same terminal would tear it
             from tqdm import tqdm

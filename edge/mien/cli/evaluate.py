@@ -9,6 +9,7 @@ import click
 from mien.cli import shared
 from mien.errors import MienError
 from mien.pipeline.options import Options
+from mien.service.signals import StopSignal
 
 
 @click.command("evaluate")
@@ -50,6 +51,7 @@ def command(
         raise MienError("a finished bundle is scored on every row; add --recipe or --from to cross-validate")
     if folds and split not in (None, "subject"):
         raise MienError(f"--split {split} always has three repeats; leave out --folds")
+    StopSignal()  # SIGTERM then removes an unfinished output, as Ctrl-C does.
     options = Options(model, runtime, flow, shared.training_threads(threads) if trains else threads or 1)
     if report_folder:
         with shared.needing_extra("report"):

@@ -7,6 +7,7 @@ import click
 
 from mien.cli.prepare import build_engines
 from mien.cli.shared import PATH, needing_extra
+from mien.service.signals import StopSignal
 
 
 @click.command("export")
@@ -20,13 +21,14 @@ def command(source: Path, out: Path, floats: tuple[str, ...], engine: bool) -> N
     DIR is what `mien train` wrote; a TOML file describes ONNX and scikit-learn models trained elsewhere. Both hold
     pickled SVMs, so export only what you trust.
     """
+    StopSignal()  # SIGTERM then removes an unfinished output, as Ctrl-C does.
     with needing_extra("export"), tempfile.TemporaryDirectory() as staged:
         from mien_export import bundle
 
         if source.is_file():
             from mien_training import foreign
 
-            bundle.check_target(out)
+            bundle.check_target(out, _described_files(source))
             foreign.stage(source, source := Path(staged))
         manifest = bundle.export(source, out, floats)
     for branch, figures in manifest.parity.items():
@@ -38,3 +40,17 @@ def command(source: Path, out: Path, floats: tuple[str, ...], engine: bool) -> N
 
         models.ensure()
         build_engines(open_bundle(out).networks())
+
+
+def _described_files(description: Path) -> list[Path]:
+    """Return the models and the calibration data that a TOML file names."""
+    import msgspec
+
+    from mien_training.foreign import Description
+
+    try:
+        branches = msgspec.toml.decode(description.read_text("utf-8-sig"), type=Description).branches.values()
+    except (msgspec.DecodeError, UnicodeError):
+        return []  # `foreign.stage` says what is wrong with it.
+    names = [name for branch in branches for name in (branch.model, branch.calibration)]
+    return [description.parent / name.replace("\\", "/") for name in names]

@@ -64,9 +64,8 @@ class ViewServer(ThreadingTCPServer):
             ) from error
         bound, ours = ipaddress.ip_address(self.socket.getsockname()[0]), socket.gethostname()
         self.private = bound.is_loopback
-        self.names = LOOPBACK_NAMES | {
-            name.lower() for name in (host, *names, *[ours, f"{ours}.local"] * (not self.private))
-        }
+        own_names = [] if self.private else [ours, f"{ours}.local"]
+        self.names = LOOPBACK_NAMES | {name.lower() for name in (host, *names, *own_names)}
         shown = ours if bound.is_unspecified else f"[{host}]" if ":" in host else host
         self.link = f"http://{shown}:{self.socket.getsockname()[1]}/?token={self.token}"
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import matplotlib
+import msgspec
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -21,10 +22,23 @@ BINS = 10
 STYLE = "body{font:16px/1.5 system-ui;max-width:60rem;margin:2rem auto;padding:0 1rem}img{max-width:100%}"
 
 
+class _Figures(msgspec.Struct):
+    """These keys tell a report's scores.json from another program's file of that name."""
+
+    protocol: str
+    confusion: dict[str, dict[str, int]]
+
+
 def check_target(folder: Path) -> None:
-    require_replaceable(
-        folder, lambda _: {PAGE, FIGURES, *PICTURES} if (folder / FIGURES).is_file() else set(), "--report"
-    )
+    require_replaceable(folder, _own_files, "--report")
+
+
+def _own_files(folder: Path) -> set[str]:
+    try:
+        msgspec.json.decode((folder / FIGURES).read_bytes(), type=_Figures)
+    except (OSError, msgspec.DecodeError, UnicodeError):
+        return set()
+    return {PAGE, FIGURES, *PICTURES}
 
 
 def write(scores: Scores, target: Path) -> Path:
@@ -91,22 +105,23 @@ def _confusion(axes: Axes, confusion: dict[str, dict[str, int]], title: str) -> 
     axes.set_xticks(range(counts.shape[1]), list(next(iter(confusion.values()))), rotation=45, ha="right")
     axes.set_yticks(range(len(counts)), list(confusion))
     axes.set_title(title)
-    for row, column in np.argwhere(counts):
+    for row, column in np.argwhere(counts).tolist():
         colour = "white" if shares[row, column] > 0.5 else "black"
-        axes.text(column, row, counts[row, column], ha="center", va="center", color=colour)
+        axes.text(column, row, str(counts[row, column]), ha="center", va="center", color=colour)
 
 
 def _weight_curves(axes: Axes, scores: Scores) -> None:
     shares = np.linspace(0, 1, 21)
-    for name in scores.branches:
+    dots = []
+    for at, name in enumerate(scores.branches):
         used = scores.weight(name)
         if len(scores.branches) > 1:
             others = [dict.fromkeys(scores.branches, (1 - share) / (1 - used)) for share in shares]
             curve = [scores.accuracy(rest | {name: share / used}) for rest, share in zip(others, shares, strict=True)]
-            axes.plot(shares, curve, color=f"C{scores.branches.index(name)}")
-        axes.plot(used, scores.accuracy(), "o", label=f"{name} ")
+            axes.plot(shares, curve, color=f"C{at}")
+        dots += axes.plot(used, scores.accuracy(), "o", color=f"C{at}")
     axes.set(xlabel="the branch's share of the say", ylabel="accuracy", xlim=(-0.02, 1.02))
-    axes.legend(axes.get_lines()[len(scores.branches) > 1 :: 1 + (len(scores.branches) > 1)], scores.branches)
+    axes.legend(dots, scores.branches)
 
 
 def _reliability(axes: Axes, scores: Scores) -> None:
