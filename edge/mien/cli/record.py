@@ -1,16 +1,16 @@
 """`mien record`"""
 
-import itertools
 import shlex
 import sys
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
 
 from mien.cli.shared import PATH, socket_option
 from mien.errors import MienError
+from mien.service.signals import StopSignal
 
 HINTS = {
     "neutral": "relax your face, with your lips closed",
@@ -44,20 +44,27 @@ def command(
     from mien.face.find import Finder
     from mien.runtime import open_runtime
     from mien.view import studio
+    from mien.view.sitting import Sitting, require_name
 
-    subject = subject or next(f"person-{n}" for n in itertools.count(1) if not (out / f"person-{n}").exists())
-    studio.require_name("subject", subject)
+    if subject:
+        require_name("subject", subject)
     for label in labels:
-        studio.require_name("label", label)
-    with closing(studio.camera_images(name, socket_path)) as images, closing(open_runtime()) as runtime:
+        require_name("label", label)
+    stop = StopSignal()
+    with ExitStack() as stack:
+        images = stack.enter_context(closing(studio.camera_images(name, socket_path)))
+        finder = Finder(stack.enter_context(closing(open_runtime())))
         next(images)
-        sitting, finder = studio.Sitting(out, subject), Finder(runtime)
-        click.echo(f"Pictures of {subject} will be stored in {out}. Face the camera, and move your head only a little.")
+        sitting = stack.enter_context(closing(Sitting(out, subject)))
+        click.echo(
+            f"Pictures of {sitting.subject} will be stored in {out}. Face the camera, and move your head only a little."
+        )
         for label in dict.fromkeys(["neutral", *(map(str.lower, labels) if labels else HINTS)]):
             for _ in range(TRIES):
                 click.echo(f"\n{click.style(label, bold=True)}: {HINTS.get(label, 'show it')}")
                 if sys.stdin.isatty():
-                    click.pause("Press a key when you are ready.")
+                    click.echo("Press a key when you are ready.")
+                    click.getchar()  # `click.pause` would take Ctrl-C for that key, and go on recording.
                 time.sleep(seconds)
                 click.echo("Hold it...")
                 if (
@@ -68,6 +75,7 @@ def command(
                 click.echo("No face was in view.")
             else:
                 raise MienError(f"no face was seen for {label}; aim the camera with `mien view`, and record again")
-            sitting.keep(label, shots)
+            with stop.deferred():
+                sitting.keep(label, shots)
             click.echo(f"Kept {len(shots)} pictures. Relax.")
     click.echo(f"\nRecord the next person, or: mien train {shlex.quote(str(out))} --from default --out trained")
