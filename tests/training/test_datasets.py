@@ -58,6 +58,38 @@ def test_a_bad_table_is_refused_with_its_place(tmp_path, content, cause):
         datasets.read([tmp_path / "set.csv"])
 
 
+@pytest.mark.parametrize(
+    ("header", "column", "fix"),
+    [
+        ("path,label,subject,neutral_path", "neutral_path", "rename it to 'neutral'"),
+        ("path,label,subject,NeutralImage", "NeutralImage", "rename it to 'neutral'"),
+        ("path,label,subject,nuetral", "nuetral", "rename it to 'neutral'"),
+        ("path,label,subject,neutral reference", "neutral reference", "rename it to 'neutral'"),
+        ("path,label,subjects", "subjects", "rename it to 'subject'"),
+        ("path,label,subj_id", "subj_id", "rename it to 'subject'"),
+        ("path;Label ID;subject", "Label ID", "rename it to 'label'"),
+        ("path,lable", "lable", "rename it to 'label'"),
+        ("filepath,label", "filepath", "rename it to 'path'"),
+        ("path,label,Label ID", "Label ID", "close to 'label'; remove it"),
+    ],
+)
+def test_a_column_close_to_a_known_one_is_refused_with_the_fix(tmp_path, header, column, fix):
+    (tmp_path / "set.csv").write_text(f"{header}\na.png,fear\n")
+    with pytest.raises(MienError, match=f"'{column}'.*{fix}"):
+        datasets.read([tmp_path / "set.csv"])
+
+
+@pytest.mark.parametrize("subject", ["subject", "who"])
+def test_other_columns_are_named_once(tmp_path, caplog, subject):
+    extra = ["Sex", "age", "race", "group", "subject_age", "Subject Sex", "level", "batch", "label_source", "id"]
+    rows = [f"{name}.png,fear,ann,{'x,' * len(extra)}untitled," for name in "ab"]
+    (tmp_path / "set.csv").write_text("\n".join([f"path,label,{subject},{','.join(extra)},,", *rows]))
+    assert [row.label for row in datasets.read([tmp_path / "set.csv"]).rows] == ["fear", "fear"]
+    named = extra if subject == "subject" else [subject, *extra]
+    (line,) = caplog.messages
+    assert line.endswith(f": {', '.join(map(repr, named))}, number 14")
+
+
 def test_ckplus_gives_its_labelled_sequences(tmp_path):
     files = {f"cohn-kanade-images/S005/00{n}/S005_00{n}_00000001.png": "" for n in (1, 2)}
     rows = lay_out(tmp_path, files | {"Emotion/S005/001/S005_001_00000011_emotion.txt": "   3.0000000e+00\n"})
