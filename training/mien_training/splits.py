@@ -34,7 +34,7 @@ def within_subject(rows: Sequence[Row], seed: int) -> list[Array]:
     if not all(row.subject for row in rows) or len(groups) == len(rows):
         raise MienError("--split within-subject needs named subjects who show a label more than once; use --folds")
     random = np.random.default_rng(seed)
-    orders = [random.permutation(members) for members in groups]
+    orders = [random.permutation(members).tolist() for members in groups]
     return [_all_but(len(rows), (order[repeat % len(order)] for order in orders)) for repeat in range(REPEATS)]
 
 
@@ -42,7 +42,7 @@ def halves(rows: Sequence[Row], seed: int) -> list[Array]:
     """Half of each label's rows train, whoever they show."""
     groups, random = _groups(rows, lambda row: row.label).values(), np.random.default_rng(seed)
     return [
-        _all_but(len(rows), (index for members in groups for index in random.permutation(members)[::2]))
+        _all_but(len(rows), (index for members in groups for index in random.permutation(members)[::2].tolist()))
         for _ in range(REPEATS)
     ]
 
@@ -52,7 +52,7 @@ def at_most(rows: Sequence[Row], count: int, seed: int) -> list[Row]:
     random, ranks = np.random.default_rng(seed), np.zeros(len(rows))
     for members in _groups(rows, lambda row: row.label).values():
         ranks[members] = random.permutation(len(members)) / np.sqrt(len(members))
-    return [rows[index] for index in np.sort(np.argsort(ranks, kind="stable")[:count])]
+    return [rows[index] for index in np.sort(np.argsort(ranks, kind="stable")[:count]).tolist()]
 
 
 def inner(takes: Takes, usable: Sequence[Array], seed: int) -> list[Array]:

@@ -52,6 +52,7 @@ def train(request: study.Request, out: Path) -> trained.Trained:
             plan.name, plan.labels, branches, fitted.gate, provenance, plan.fusion, skipped, fitted.tuning
         )
         write_json(folder / trained.INDEX, index)
+        require_replaceable(out, trained.files)  # Training takes long, and a file may have been put there meanwhile.
     return index
 
 

@@ -28,9 +28,9 @@ def camera_images(name: str | None, socket_path: Path) -> Images:
         if not name and isinstance(error.__cause__, PermissionError):
             raise MienError("a daemon may hold the camera, and only root and its user may ask it; use sudo") from error
         beat = None
-    source = parse(name or "auto", loop=True)
     cameras = sorted(beat.cameras if beat else [], key=lambda camera: camera.state != "up")
     named = next((camera.camera for camera in cameras if name in (None, camera.camera)), None)
+    source = parse(name if name and not named else "auto", loop=True)  # A camera's name need not be a valid source.
     if held := named or camera_reading(source, beat, socket_path):
         with closing(TapClient(socket_path)) as tap:
             while seen := tap.next(held):

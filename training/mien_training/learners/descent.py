@@ -46,7 +46,7 @@ def fit(
     network.to(where, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     _, firsts, counts = np.unique(examples.rows, return_index=True, return_counts=True)
     targets = torch.from_numpy(examples.targets)
-    shares = targets[firsts].mean(0)
+    shares = targets[torch.from_numpy(firsts)].mean(0)
     weights = shares.clamp(min=1e-3) ** -schedule.balance
     loss = nn.CrossEntropyLoss((weights / (weights * shares).sum()).to(where), label_smoothing=0.01)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)

@@ -45,7 +45,8 @@ class Gabor(BaseFeature, frozen=True, tag="gabor"):
             patch = cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA)
             magnitudes = gabor_magnitudes(patch - patch.mean())
             parts.append(sum(magnitudes[:, y::POOL, x::POOL] for y, x in np.ndindex(POOL, POOL)) / POOL**2)
-        return np.sqrt(np.concatenate(parts, axis=None))
+        pooled: Array = np.concatenate(parts, axis=None)
+        return np.sqrt(pooled)
 
 
 def gabor_magnitudes(image: Array) -> Array:
@@ -62,7 +63,7 @@ def _gabor_pass(length: int, axis: str) -> Array:
     for wavelength in WAVELENGTHS_PX:
         sigma = SIGMA * wavelength
         offsets = np.arange(-math.ceil(4 * sigma), math.ceil(4 * sigma) + 1)
-        mirrored = np.pad(np.eye(length), ((offsets[-1], offsets[-1]), (0, 0)), "symmetric")
+        mirrored = np.pad(np.eye(length), ((len(offsets) // 2, len(offsets) // 2), (0, 0)), "symmetric")
         windows = np.lib.stride_tricks.sliding_window_view(mirrored, len(offsets), axis=0)
         envelope = np.exp(-((offsets / sigma) ** 2) / 2) / (sigma * math.sqrt(2 * math.pi))
         for angle in np.arange(DIRECTIONS) * math.pi / DIRECTIONS:
