@@ -11,7 +11,7 @@ import cv2
 
 from mien.capture.images import read_image
 from mien.face.align import View
-from mien.face.find import Finder
+from mien.perception.finder import Finder
 from mien.runtime import open_runtime
 
 # As small and as coarse as the tightest crops in common copies of CK+. The margin gives the detector a head's room.

@@ -19,11 +19,12 @@ from mien.arrays import Array
 from mien.capture import recordings
 from mien.capture.images import read_image
 from mien.events.protocol import Expression
-from mien.face.crop import Square
+from mien.face.crop import cut
+from mien.face.roi import RotatedRoi
 from mien.model.labels import NEUTRAL
+from mien.pipeline.camera import CameraPipeline
+from mien.pipeline.models import Models
 from mien.pipeline.options import Options
-from mien.pipeline.pipeline import Pipeline
-from mien.pipeline.stream import Stream
 from mien_training.datasets import london
 
 SIDE, SECONDS, FPS = 360, 3, 30
@@ -35,8 +36,8 @@ NOISE = np.random.default_rng(0).normal(0, 10, (31, SIDE, SIDE, 3)).astype(np.fl
 
 
 def _panned(image: Array, t_s: float) -> Array:
-    place = Square(SIDE * (0.5 + 0.15 * math.sin(2.5 * t_s)), SIDE * (0.5 + 0.05 * math.sin(4 * t_s)), SIDE)
-    return cv2.blur(place.cut(image, SIDE), (1 + round(4 * abs(math.cos(2.5 * t_s))), 1))
+    place = RotatedRoi(SIDE * (0.5 + 0.15 * math.sin(2.5 * t_s)), SIDE * (0.5 + 0.05 * math.sin(4 * t_s)), SIDE)
+    return cv2.blur(cut(image, place, SIDE), (1 + round(4 * abs(math.cos(2.5 * t_s))), 1))
 
 
 # Frames a second, and what happens to a portrait at each moment.
@@ -50,9 +51,9 @@ CONDITIONS: dict[str, tuple[int, Callable[[Array, float], Array]]] = {
 }
 
 
-def events(pipeline: Pipeline, frames: Frames) -> tuple[list[Expression], float]:
+def events(models: Models, frames: Frames) -> tuple[list[Expression], float]:
     """The changes of label, and the time of the last frame."""
-    stream, changes, t_s = Stream(pipeline, "cam0"), [], 0.0
+    stream, changes, t_s = CameraPipeline(models, "cam0"), [], 0.0
     for image, t_s in frames:
         changes += [event for event in stream.process(image, t_s).events if isinstance(event, Expression)]
     return changes, t_s
@@ -64,23 +65,23 @@ def _filmed(portrait: Array, condition: str) -> Iterator[tuple[Array, float]]:
         yield change(portrait, t_s).clip(0, 255).astype(np.uint8), float(t_s)
 
 
-def at_rest(pipeline: Pipeline, people: list[london.Person]) -> None:
+def at_rest(models: Models, people: list[london.Person]) -> None:
     portraits = [cv2.resize(read_image(p.resting), (SIDE, SIDE), interpolation=cv2.INTER_AREA) for p in people]
     for condition in CONDITIONS:
-        runs = [[e.label for e in events(pipeline, _filmed(portrait, condition))[0]] for portrait in portraits]
+        runs = [[e.label for e in events(models, _filmed(portrait, condition))[0]] for portrait in portraits]
         false = [label for labels in runs for label in labels if label not in (NEUTRAL, None)]
         rate, calm = len(false) / (len(runs) * SECONDS / 60), sum(labels[-1:] == [NEUTRAL] for labels in runs)
         print(f"{condition}: {rate:.1f} false events a minute {false}; {calm} of {len(runs)} end neutral")
 
 
-def sequences(pipeline: Pipeline, table: Path) -> None:
+def sequences(models: Models, table: Path) -> None:
     with table.open(newline="") as file:
         rows = list(csv.DictReader(file))
     right = prompt = strayed = 0
     for row in rows:
         images = [frame.image for frame in recordings.frames(table.parent / row["path"])]
         images = images[:1] * HELD + images + images[-1:] * HELD
-        changes, end_s = events(pipeline, ((image, index / FPS) for index, image in enumerate(images)))
+        changes, end_s = events(models, ((image, index / FPS) for index, image in enumerate(images)))
         if changes and changes[-1].label == row["label"]:
             right += 1
             prompt += changes[-1].capture_us / 1e6 <= end_s - HELD / FPS + PROMPT_S
@@ -96,15 +97,15 @@ def sequences(pipeline: Pipeline, table: Path) -> None:
 @click.option("--flow", default="auto")
 @click.option("--every-frame", is_flag=True)
 def main(data: Path, table: Path | None, people: str, model: str | None, flow: str, every_frame: bool) -> None:
-    pipeline = Pipeline(Options(model, flow=flow, threads=1, every_frame=every_frame))
-    pipeline.load()
+    models = Models(Options(model, flow=flow, threads=1, every_frame=every_frame))
+    models.load()
     for path in sorted(path for path in (data / "clips").rglob("*.*") if path.suffix != ".txt"):
-        changes, end_s = events(pipeline, recordings.frames(path))
+        changes, end_s = events(models, recordings.frames(path))
         told = " ".join(f"{e.capture_us / 1e6:.1f}:{e.face}:{e.label or e.reason}" for e in changes)
         print(f"{path.name} ({end_s:.1f} s): {told}")
     if table:
-        sequences(pipeline, table)
-    at_rest(pipeline, london.people(data / "london", people))
+        sequences(models, table)
+    at_rest(models, london.people(data / "london", people))
 
 
 if __name__ == "__main__":

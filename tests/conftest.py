@@ -13,7 +13,7 @@ import mien
 from mien.capture import recordings
 from mien.clip import CLIP
 from mien.events.client import DaemonError
-from mien.face import models
+from mien.face import networks
 from mien.model.bundle import DEFAULT
 from mien.service.launch import events_of
 from serving import serving
@@ -25,7 +25,7 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def face_models():
-    models.ensure()
+    networks.ensure()
 
 
 @pytest.fixture(autouse=True)

@@ -45,10 +45,10 @@ def analyze(*arguments):
 def train(dataset, out, recipe=None, base=None, seed=None):
     """`mien train` in this process, which spares it the imports."""
     from mien.pipeline.options import Options
-    from mien_training import study
+    from mien_training import experiment
     from mien_training.train import train
 
-    return train(study.Request([dataset], recipe and str(recipe), base, seed, Options(threads=1)), out)
+    return train(experiment.Request([dataset], recipe and str(recipe), base, seed, Options(threads=1)), out)
 
 
 def contents(folder):
@@ -61,6 +61,11 @@ def blocks(page, language):
 
 def of_type(messages, kind):
     return [message for message in messages if message["type"] == kind]
+
+
+def measurements(results):
+    """Everything that the networks made of these frames' faces, in order."""
+    return [face.measurement for result in results for face in result.observation.faces if face.measurement]
 
 
 def until(events, kind, **fields):

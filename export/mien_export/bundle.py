@@ -55,6 +55,7 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
             fusion=model.fusion,
             gate=model.gate,
             tuning=model.tuning,
+            face_models=model.face_models,
             files={path.name: sha256(path) for path in sorted(folder.iterdir())},
             parity=parity,
             provenance=model.provenance | {"exported_by": f"mien {mien.__version__}"},
@@ -88,17 +89,21 @@ def _export_branch(
             return softmax(values / classifier.temperature)
         return kernel.probabilities(values)
 
-    trial = cnn.Trial(samples["inputs"], samples.get("labels"), samples.get("rests"), conclude)
+    parity_set = cnn.ParitySet(samples["inputs"], samples.get("labels"), samples.get("rests"), conclude)
     exported: Cnn | Svm
     if isinstance(classifier, trained.TrainedCnn):
         exported, parity = Cnn(fp32, reference, int8_cpu, int8_tensorrt, classifier.temperature), {}
     else:
         exported = Svm(arrays.name, files if classifier.network else None, branch.since_rest)
         values = (
-            trial.values(source / classifier.network) if classifier.network else trial.inputs - samples.get("rests", 0)
+            parity_set.values(source / classifier.network)
+            if classifier.network
+            else parity_set.inputs - samples.get("rests", 0)
         )
         parity = svm.export(joblib.load(source / classifier.estimator), values, arrays, classifier.order)
         kernel = SvmKernel.load(arrays)
     if classifier.network:
-        parity |= cnn.export(source / classifier.network, samples["calibration"], trial, files.graphs(folder), floats)
+        parity |= cnn.export(
+            source / classifier.network, samples["calibration"], parity_set, files.graphs(folder), floats
+        )
     return exported, parity

@@ -15,25 +15,25 @@ from mien.errors import MienError
 from mien.runtime.contract import Graphs
 from mien.runtime.parity import Reference
 from mien_calibration import ranges
-from mien_export import harm, qdq_rules
+from mien_export import layer_sensitivity, qdq_rules
 from mien_export.graphs import runner
 from mien_export.quantise import CPU_FORM, TENSORRT_FORM, quantise
 
 TOLERANCE = 0.01  # of accuracy
 CHANCE = 3  # answers, which near ties can lose in a small trial whatever the rounding
 PROBES = 8
-HARM_SAMPLES = 24
+SENSITIVITY_SAMPLES = 24
 
 log = logging.getLogger("mien")
 
 
 @dataclass(frozen=True)
-class Trial:
+class ParitySet:
     """Inputs on which to compare a network's forms, by the answers of the whole branch."""
 
     inputs: Array
     labels: Array | None
-    rests: Array | None  # where the branch reads the change in the network's output since these
+    references: Array | None  # where the branch reads the change in the network's output since these
     conclude: Callable[[Array], Array]  # from that output to probabilities
 
     def answer(self, model: onnx.ModelProto | Path, *, fused: bool = True) -> Array:
@@ -41,31 +41,33 @@ class Trial:
 
     def values(self, model: onnx.ModelProto | Path, *, fused: bool = True) -> Array:
         run = runner(model, fused=fused)
-        values = run(self.inputs) if self.rests is None else run(self.inputs) - run(self.rests)
+        values = run(self.inputs) if self.references is None else run(self.inputs) - run(self.references)
         return values.reshape(len(values), -1)
 
-    def thinned(self, count: int) -> "Trial":
+    def thinned(self, count: int) -> "ParitySet":
         step = max(len(self.inputs) // count, 1)
-        return replace(self, inputs=self.inputs[::step], rests=None if self.rests is None else self.rests[::step])
+        return replace(
+            self, inputs=self.inputs[::step], references=None if self.references is None else self.references[::step]
+        )
 
 
 def export(
-    source: Path, calibration: Array, trial: Trial, targets: Graphs, floats: Collection[str] = ()
+    source: Path, calibration: Array, parity_set: ParitySet, targets: Graphs, floats: Collection[str] = ()
 ) -> dict[str, float]:
     """The figures that the manifest records. Layers named in `floats` are left out of INT8."""
     assert targets.int8_cpu and targets.int8_tensorrt
     shutil.copyfile(source, targets.fp32)
     model, calibration = onnx.load(source), calibration.astype(np.float32)
     bounds = ranges.measure(model, calibration)
-    harmed = harm.harmed(model, bounds, trial.thinned(HARM_SAMPLES).answer)
-    for layer, moved in harmed.items():
+    sensitive_layers = layer_sensitivity.sensitive_layers(model, bounds, parity_set.thinned(SENSITIVITY_SAMPLES).answer)
+    for layer, moved in sensitive_layers.items():
         fate = "it stays in float" if layer in floats else f"--float {targets.name}:{layer} would keep it in float"
         log.warning(
             "INT8 in layer %s of %s moves %.1f%% of the probability; %s", layer, targets.name, 100 * moved, fate
         )
-    exact = trial.answer(source)
+    exact = parity_set.answer(source)
     # Without labels, an answer counts as right as often as FP32 expects it to be.
-    truth = exact if trial.labels is None else np.eye(exact.shape[1])[trial.labels]
+    truth = exact if parity_set.labels is None else np.eye(exact.shape[1])[parity_set.labels]
     rows, expected = np.arange(len(exact)), exact.argmax(axis=1)
     accuracy = float(truth[rows, expected].mean())
     parity = {"samples": len(exact), "fp32_accuracy": accuracy}
@@ -75,11 +77,11 @@ def export(
     ):
         quantise(targets.fp32, target, form, bounds, calibration[:1], floats)
         # TensorRT's form is run as written, so that the CPU's own fusions do not colour its figure.
-        predicted = trial.answer(target, fused=form is CPU_FORM).argmax(axis=1)
+        predicted = parity_set.answer(target, fused=form is CPU_FORM).argmax(axis=1)
         parity[f"{name}_accuracy"] = quantised = float(truth[rows, predicted].mean())
         parity[f"{name}_agreement"] = float((predicted == expected).mean())
         if accuracy - quantised > max(TOLERANCE, CHANCE / len(exact)) + 1e-9:
-            suspects = " ".join(f"--float {targets.name}:{layer}" for layer in harmed if layer not in floats)
+            suspects = " ".join(f"--float {targets.name}:{layer}" for layer in sensitive_layers if layer not in floats)
             remedy = f"{f'add {suspects}, or ' if suspects else ''}calibrate on more inputs like those"
             raise MienError(
                 f"{targets.name}: {name} scores {quantised:.1%} against {accuracy:.1%} in FP32 on {len(exact)} inputs, "

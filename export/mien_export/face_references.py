@@ -4,10 +4,12 @@ import numpy as np
 
 from mien.capture import recordings
 from mien.clip import CLIP
-from mien.face import landmarks, models
-from mien.face.crop import rgb_batch
-from mien.face.detect import plan_scans
-from mien.face.find import Finder
+from mien.face import networks
+from mien.face.crop import cut
+from mien.perception import mesh
+from mien.perception.detector import plan_scans
+from mien.perception.finder import Finder
+from mien.perception.inputs import rgb_batch
 from mien.runtime import open_runtime
 from mien.runtime.parity import Reference
 
@@ -21,18 +23,18 @@ def main() -> None:
     runtime, image = open_runtime("onnxruntime"), next(recordings.frames(CLIP)).image
     batches = {scan.detector: scan.batch(image) for scan in plan_scans(image.shape[1], image.shape[0])}
     region = Finder(runtime).find(image)[0].region
-    for name, shape in landmarks.SHAPES.items():
-        batches[name] = rgb_batch([region.cut(image, landmarks.SIZE, middle=shape)])
-    models.REFERENCES.mkdir(exist_ok=True)
+    for name, shape in mesh.SHAPES.items():
+        batches[name] = rgb_batch([cut(image, region, mesh.SIZE, middle=shape)])
+    networks.REFERENCES.mkdir(exist_ok=True)
     for name, batch in batches.items():
         inputs = batch.astype(np.float16).astype(np.float32)
-        places, logits = runtime.load(models.graphs(name)).submit(inputs).result()
+        places, logits = runtime.load(networks.graphs(name)).submit(inputs).result()
         tolerance = np.array(POINT_PX)
-        if name in models.DETECTORS:
+        if name in networks.DETECTORS:
             tolerance = np.where(logits < UNUSED_BELOW, np.inf, BOX_PX)
             places = np.where(logits < UNUSED_BELOW, 0, places)
         reference = Reference(inputs, [places, logits], [tolerance, LOGIT + LOGIT_SHARE * abs(logits)])
-        reference.save(models.graphs(name).reference)
+        reference.save(networks.graphs(name).reference)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from mien.face.landmarks import SHAPES, SIZE
+from mien.perception.mesh import SHAPES, SIZE
 
 CELL = 8  # pixels. The margins return once features are this coarse; any later, and the points stray.
 

@@ -7,8 +7,8 @@ import msgspec
 
 from mien.errors import MienError
 from mien.model.features import Feature
-from mien.model.fusion import Rule
-from mien.model.manifest import FileName, Gate, Tuning
+from mien.model.fusion import Rule, Tuning
+from mien.model.manifest import FIRST_FACE_MODELS, FileName, Gate
 
 INDEX = "trained.json"
 
@@ -47,6 +47,7 @@ class Trained(msgspec.Struct, frozen=True):
     fusion: Rule = "sum"
     skipped: list[str] = []  # what was wrong with each row that could not be used
     tuning: Tuning | None = None
+    face_models: str = FIRST_FACE_MODELS
 
 
 def read(folder: Path) -> Trained:

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mien.face import models
+from mien.face import networks
 from mien.flow.nvof_api import LIBRARY
 from support import SIMULATORS, compile_library
 
@@ -28,7 +28,7 @@ def nvof_library(tmp_path_factory):
 def built_engines(tmp_path_factory):
     """A cache that tests share, unless they are about building."""
     cache = tmp_path_factory.mktemp("cache")
-    shutil.copytree(models.folder(), cache / models.folder().name)
+    shutil.copytree(networks.folder(), cache / networks.folder().name)
     return cache
 
 
@@ -40,7 +40,7 @@ def simulate(monkeypatch, tmp_path, nvof_library, built_engines):
         cache, host, log = built_engines, tmp_path / "host", tmp_path / "log"
         if fresh:
             cache = tmp_path / "cache"
-            shutil.copytree(models.folder(), cache / models.folder().name)
+            shutil.copytree(networks.folder(), cache / networks.folder().name)
         files = {"sys/class/thermal/thermal_zone0/temp": "48500", "dev/nvmap": ""}
         if "Orin" in gpu or "Thor" in gpu:
             files["etc/nv_tegra_release"] = "# R36 (release), REVISION: 4.0\n"

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from mien import MienError
-from mien.face import models
+from mien.face import networks
 from mien.flow import open_flow, self_test
+from mien.limits import MAX_FACES
 from mien.model.bundle import open_bundle
 from mien.runtime import open_runtime
-from mien.runtime.contract import MAX_BATCH
 from mien.runtime.parity import Reference
 from mien_training.synthesis.block_flow import BlockFlow
 
@@ -77,7 +77,7 @@ def test_every_network_gives_its_stored_outputs(runtime):
 
 
 def test_a_batch_equals_its_rows_and_results_belong_to_the_caller(runtime):
-    network, face = runtime.load(models.graphs("mesh")), Reference.load(models.graphs("mesh").reference).inputs[0]
+    network, face = runtime.load(networks.graphs("mesh")), Reference.load(networks.graphs("mesh").reference).inputs[0]
     batch = np.array([np.roll(face, shift, axis=2) for shift in (0, 6, -6)])
     together = network.submit(batch).result()
     waiting = [network.submit(row[None]) for row in batch]  # collected late, and out of order
@@ -88,13 +88,13 @@ def test_a_batch_equals_its_rows_and_results_belong_to_the_caller(runtime):
 
 
 def test_a_runtime_may_be_handed_to_another_thread(runtime):
-    graphs = models.graphs("near")
+    graphs = networks.graphs("near")
     with ThreadPoolExecutor(1) as worker:
         assert worker.submit(Reference.load(graphs.reference).stray, runtime.load(graphs), 1).result() <= 1
         worker.submit(runtime.close).result()
 
 
-@pytest.mark.parametrize(("count", "size"), [(1, 48), (5, 48), (MAX_BATCH, 48), (2, 64)])
+@pytest.mark.parametrize(("count", "size"), [(1, 48), (5, 48), (MAX_FACES, 48), (2, 64)])
 def test_flow_is_in_pixels_from_each_reference_to_its_image(flow, count, size):
     shifts = np.random.default_rng(count).uniform(-3, 3, (count, 2))
     fields = flow.submit(*shifted(shifts, size)).result()

@@ -9,7 +9,7 @@ import pytest
 
 import mien
 from mien.clip import CLIP
-from support import RESTING, SMILING, STORY, of_type, refusal, run_mien, scene, until, write_video
+from support import RESTING, SMILING, STORY, measurements, of_type, refusal, run_mien, scene, until, write_video
 
 
 @pytest.fixture
@@ -38,13 +38,13 @@ def test_a_frame_costs_one_call_a_network_however_many_faces(simulate, clip, gpu
     machine = simulate(gpu)
     image = scene(*[(clip[RESTING], x, 240, 190) for x in (110, 320, 530)])
     with mien.Recognizer() as recognizer:
-        frames = []
+        frames, results = [], []
         for index in range(30):  # the last four fall between two scans
-            result = recognizer.process(image, index / 30)
+            results.append(recognizer.process(image, index / 30))
             frames.append(machine.events())
     *skipped, events = sorted(frames[-4:], key=len)
     assert skipped == [[], [], []]
-    assert [len(reading.branches) for reading in result.readings.values()] == [3, 3, 3]
+    assert [len(face.branches) for face in measurements(results[-4:])] == [3, 3, 3]
     assert {kind: events.count(kind) for kind in events} == {"infer": 3, "flow": 1, "wait": 4, "copy": copies}
     assert events.index("infer", events.index("infer") + 1) < events.index("flow"), "appearance starts before flow ends"
 

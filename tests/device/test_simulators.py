@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from mien import MienError
-from mien.face import models
+from mien.face import networks
 from mien.flow import nvof_api, open_flow, self_test
 from mien.runtime import open_runtime
 
@@ -46,7 +46,7 @@ def test_cuda_copies_need_pinned_memory_and_room_and_land_only_after_a_wait(gpu)
 def test_tensorrt_refuses_a_shape_outside_the_profile(simulate, shape):
     simulate()
     with closing(open_runtime("tensorrt")) as runtime, pytest.raises(MienError, match="satisfies no profile"):
-        runtime.load(models.graphs("near")).submit(np.zeros(shape, np.float32))
+        runtime.load(networks.graphs("near")).submit(np.zeros(shape, np.float32))
 
 
 def test_nvof_refuses_calls_out_of_order_and_wrong_buffers(gpu):

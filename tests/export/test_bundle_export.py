@@ -8,10 +8,10 @@ import pytest
 from onnx import numpy_helper
 
 import mien
-from mien.face import models
-from mien.face.find import Finder
+from mien.face import networks
 from mien.model.bundle import DEFAULT, open_bundle
-from mien.model.features import look
+from mien.model.features import align_face
+from mien.perception.finder import Finder
 from mien.runtime import open_runtime
 from mien_export import graphs, trained
 from mien_export.output import write_json
@@ -23,8 +23,10 @@ def original(tmp_path_factory, clip):
     folder, manifest = tmp_path_factory.mktemp("trained"), open_bundle().manifest
     branch, finder = manifest.branches["appearance"], Finder(open_runtime())
     shutil.copy(DEFAULT / branch.classifier.fp32, folder / "net.onnx")
-    sights = [look(frame, finder.find(frame)[0], [branch.feature.view]) for frame in clip[:30] + clip[55:75]]
-    inputs = branch.feature.submit(sights, [], None).result()
+    aligned_faces = [
+        align_face(frame, finder.find(frame)[0], [branch.feature.view]) for frame in clip[:30] + clip[55:75]
+    ]
+    inputs = branch.feature.submit(aligned_faces, [], None).result()
     labels = [manifest.labels.index(label) for label in ["neutral"] * 30 + ["happiness"] * 20]
     np.savez(folder / "net.npz", calibration=inputs[::2], inputs=inputs, labels=labels)
     branches = {
@@ -83,7 +85,7 @@ def test_a_graph_that_tensorrt_would_refuse_is_not_exported(source, tmp_path):
 
 
 def test_export_can_build_the_engines_too(source, tmp_path):
-    shutil.copytree(models.folder(), tmp_path / "cache" / models.folder().name)
+    shutil.copytree(networks.folder(), tmp_path / "cache" / networks.folder().name)
     simulated = {"PYTHONPATH": str(SIMULATORS / "python"), "MIEN_CACHE": str(tmp_path / "cache")}
     run = run_mien("export", source, "--out", tmp_path / "out", "--engine", env=simulated)
     assert "The appearance engine is ready, in int8" in run.stdout, run.stderr

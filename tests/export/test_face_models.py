@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mien.clip import CLIP
-from mien.face import models
+from mien.face import networks
 from mien.runtime import open_runtime
 from mien_export import face_models
 from support import MIEN, refusal, run_mien
@@ -44,7 +44,7 @@ def test_conversions_match_litert(wheel, name):
     image = np.random.default_rng(0).random(source["shape"], np.float32)
     reference.set_tensor(source["index"], image)
     reference.invoke()
-    outputs = open_runtime().load(models.graphs(name)).submit(image.transpose(0, 3, 1, 2).copy()).result()
+    outputs = open_runtime().load(networks.graphs(name)).submit(image.transpose(0, 3, 1, 2).copy()).result()
     for ours, theirs in zip(outputs, reference.get_output_details(), strict=True):
         np.testing.assert_allclose(ours.ravel(), reference.get_tensor(theirs["index"]).ravel(), atol=1e-3)
 
@@ -67,7 +67,7 @@ def test_damaged_models_are_converted_again_unasked(offline, wheel, tmp_path):
     (mesh,) = tmp_path.glob("cache/*/mesh.onnx")
     mesh.write_bytes(b"rot")
     assert run_mien("analyze", CLIP, env=environment).returncode == 0
-    assert mesh.read_bytes() == models.path("mesh").read_bytes()
+    assert mesh.read_bytes() == networks.path("mesh").read_bytes()
 
 
 def test_a_wrong_wheel_or_an_unusable_cache_is_refused(offline, wheel, tmp_path):

@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 
 import mien
 from mien.face.align import View
-from mien.face.find import Finder
 from mien.model.bundle import open_bundle
-from mien.model.features import Pixels, Positions, look
+from mien.model.features import Pixels, Positions, align_face
+from mien.perception.finder import Finder
 from mien.runtime import open_runtime
 from mien_export import graphs
 from support import RESTING, SMILING, SURPRISED, blocks, refusal, run_mien
@@ -39,8 +39,8 @@ net (float[1, 48, 48, 1] image) => (float[1, 3] scores) {
 @pytest.fixture(scope="module")
 def examples(clip):
     finder, frames = Finder(open_runtime("onnxruntime")), clip[:12] + clip[55:67] + clip[136:148]
-    sights = [look(frame, finder.find(frame)[0], [PIXELS.view]) for frame in frames]
-    return *(feature.submit(sights, [], None).result() for feature in (PIXELS, POSITIONS)), np.arange(36) // 12
+    aligned_faces = [align_face(frame, finder.find(frame)[0], [PIXELS.view]) for frame in frames]
+    return *(feature.submit(aligned_faces, [], None).result() for feature in (PIXELS, POSITIONS)), np.arange(36) // 12
 
 
 def save_network(path, pixels, labels, spike=0.0):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mien.face import models
+from mien.face import networks
 from support import RESTING, RESTING_FRAMES, SMILING_FRAMES, SURPRISED_FRAMES, scene
 
 FRAMES = {"neutral": RESTING_FRAMES, "happiness": SMILING_FRAMES, "surprise": SURPRISED_FRAMES}
@@ -28,7 +28,7 @@ def people(tmp_path_factory, clip):
 @pytest.fixture(scope="session")
 def shared_cache(tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
-    shutil.copytree(models.folder(), cache / models.folder().name)
+    shutil.copytree(networks.folder(), cache / networks.folder().name)
     return cache
 
 

@@ -123,9 +123,9 @@ def test_a_folder_for_each_label_names_people_only_where_it_can(tmp_path, patter
     assert len({row.subject for row in rows}) == people
 
 
-def crowd(people, takes):
+def crowd(people, samples):
     return [
-        Row(f"{p}{label}{t}", label, f"p{p}") for p in range(people) for label in "abc" for t in range(takes + p % 2)
+        Row(f"{p}{label}{t}", label, f"p{p}") for p in range(people) for label in "abc" for t in range(samples + p % 2)
     ]
 
 

@@ -42,13 +42,13 @@ def test_a_cache_that_was_open_to_everyone_is_closed(tmp_path, monkeypatch):
 
 def test_checkpoints_are_private(tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    from mien_training.learners import descent, networks
+    from mien_training.learners import networks, training_loop
     from mien_training.learners.contract import Examples
     from mien_training.recipe import Schedule
 
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
     examples = Examples(np.zeros((2, 2, 8, 8), np.float32), np.eye(2, dtype=np.float32), np.arange(2))
-    descent.fit(networks.staged((2, 8, 8), [[4]], 2), examples, Schedule(epochs=1), lambda batch: batch, 0)
+    training_loop.fit(networks.staged((2, 8, 8), [[4]], 2), examples, Schedule(epochs=1), lambda batch: batch, 0)
     assert [mode(path) for path in sorted(tmp_path.rglob("*"))] == [0o700, 0o600]
 
 

@@ -8,7 +8,7 @@ import mien
 from mien.model.bundle import open_bundle
 from mien_export import bundle
 from mien_training import recipe
-from support import RESTING, SMILING, SURPRISED, of_type, train, until, write_video
+from support import RESTING, SMILING, SURPRISED, measurements, of_type, train, until, write_video
 
 torch = pytest.importorskip("torch")
 
@@ -28,9 +28,9 @@ def test_every_branch_trains_exports_and_runs(name, people, tmp_path, clip, daem
     manifest = open_bundle(tmp_path / "bundle").manifest
     with mien.Recognizer(tmp_path / "bundle") as recognizer:
         assert recognizer.classify(clip[SURPRISED], clip[RESTING])[0].label == "surprise"
-        readings = [recognizer.process(frame, at / 30) for at, frame in enumerate(clip[:SMILING])][-1].readings
-    assert readings[1].branches.keys() == recipe.load(name).branches.keys()
-    assert {manifest.labels[answer.argmax()] for answer in readings[1].branches.values()} == {"happiness"}
+        last = measurements(recognizer.process(frame, at / 30) for at, frame in enumerate(clip[:SMILING]))[-1]
+    assert last.branches.keys() == recipe.load(name).branches.keys()
+    assert {manifest.labels[answer.index(max(answer))] for answer in last.branches.values()} == {"happiness"}
     _, events = daemon(write_video(tmp_path / "smile.mp4", clip[15:80]), "--model", tmp_path / "bundle", "--loop")
     assert of_type(until(events, "expression", label="happiness"), "hello")[0].model["name"] == name
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mien
-from mien.face import models
+from mien.face import networks
 from mien.model.bundle import open_bundle
 from mien_export import bundle
 from support import RESTING, SMILING, SURPRISED, analyze, contents, of_type, run_mien, scene, train, write_video
@@ -22,7 +22,7 @@ def edited(people, tmp_path, change):
 
 
 def test_a_seed_repeats_exactly_on_any_number_of_threads_and_from_the_cache(people, shapes, tmp_path):
-    shutil.copytree(models.folder(), tmp_path / "cache" / models.folder().name)
+    shutil.copytree(networks.folder(), tmp_path / "cache" / networks.folder().name)
     arguments = "train", people, "--recipe", shapes, "--seed", 7, "--out", tmp_path / "a", "--threads", 2
     assert "measuring 36 rows" in run_mien(*arguments, env={"MIEN_CACHE": str(tmp_path / "cache")}).stderr
     assert "measuring 0 rows" in run_mien(*arguments, env={"MIEN_CACHE": str(tmp_path / "cache")}).stderr
@@ -99,20 +99,20 @@ def test_cross_validation_counts_unread_rows_and_writes_a_page(people, shapes, t
 
 def test_a_folds_model_owes_nothing_to_its_test_rows(people, shapes):
     from mien.pipeline.options import Options
-    from mien_training import fitting, study
+    from mien_training import experiment, fitting
 
-    prepared = study.prepare(study.Request([people], str(shapes), None, 0, Options()))
-    materials = study.measurements(prepared).materials
-    takes = materials["motion"].takes
-    training = takes.subjects != 0
+    prepared = experiment.prepare(experiment.Request([people], str(shapes), None, 0, Options()))
+    branch_inputs = experiment.measurements(prepared).branch_inputs
+    samples = branch_inputs["motion"].samples
+    training = samples.subjects != 0
 
     def fingerprint():
-        fitted = fitting.fit(prepared.plan, materials, 1, training)
-        answers = [fitting.answers(materials[name], fitted, name, training) for name in materials]
+        fitted = fitting.fit(prepared.plan, branch_inputs, 1, training)
+        answers = [fitting.answers(branch_inputs[name], fitted, name, training) for name in branch_inputs]
         return np.concatenate([*answers, *fitted.weights.values()], axis=None)
 
     before = fingerprint()
-    takes.targets[~training] = takes.targets[~training, ::-1]
-    for material in materials.values():
-        material.inputs[0][~training] *= -3
+    samples.targets[~training] = samples.targets[~training, ::-1]
+    for inputs_of_branch in branch_inputs.values():
+        inputs_of_branch.inputs[0][~training] *= -3
     assert np.array_equal(fingerprint(), before)

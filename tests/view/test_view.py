@@ -9,7 +9,7 @@ import pytest
 
 from mien import MienError
 from mien.clip import CLIP
-from mien.service.tap import TapClient, tap_path
+from mien.service.preview_socket import PreviewClient, preview_path
 from support import MIEN, refusal, until, wait_for
 
 NAME = "<img src=x onerror=document.title='run'>"
@@ -51,15 +51,15 @@ def test_only_the_link_opens_it(watched):
 def test_pixels_go_only_to_root_and_the_daemons_user(daemon, socket_path):
     assert "start `mien run`" in refusal("view", "--socket", socket_path)
     until(daemon(CLIP)[1], "face_found")
-    assert stat.S_IMODE(tap_path(socket_path).stat().st_mode) == 0o600
-    assert TapClient(socket_path).next("cam0").frame.image.shape == (480, 640, 3)
+    assert stat.S_IMODE(preview_path(socket_path).stat().st_mode) == 0o600
+    assert PreviewClient(socket_path).next("cam0").frame.image.shape == (480, 640, 3)
     if os.geteuid():
         return
     socket_path.parent.chmod(0o755)
-    tap_path(socket_path).chmod(0o666)  # as a careless administrator might
+    preview_path(socket_path).chmod(0o666)  # as a careless administrator might
     os.seteuid(65534)
     try:
-        stranger = TapClient(socket_path)
+        stranger = PreviewClient(socket_path)
     finally:
         os.seteuid(0)
     with pytest.raises(MienError, match="refused us"):

@@ -12,15 +12,15 @@ from mien.arrays import Array
 from mien.capture import recordings
 from mien.capture.images import is_still, read_image
 from mien.errors import MienError
-from mien.face.crop import Square
-from mien.face.find import Finder
 from mien.face.landmarks import Landmarks
+from mien.face.roi import RotatedRoi
+from mien.perception.finder import Finder
 from mien.runtime import open_runtime
 from mien_training.datasets.rows import Row
 
 ENLARGED = 96  # enlarging a small crop first keeps alignment from blurring what little detail there is
-CROPPED_FACE = Square(48, 52, 132)  # the median region of FERPlus's training faces, once enlarged
-ADD_RESTS = "name such pictures in a `neutral` column, or use a recipe for stills, such as ftms"
+CROPPED_FACE = RotatedRoi(48, 52, 132)  # the median region of FERPlus's training faces, once enlarged
+ADD_REFERENCES = "name such pictures in a `neutral` column, or use a recipe for stills, such as ftms"
 
 
 class Shot(NamedTuple):
@@ -39,19 +39,19 @@ def shots(row: Row, finder: Finder, most: int | None = None) -> Iterator[Shot]:
     """The largest face of each frame that has one, or of `most` frames spread over a clip. None at all is an error."""
     if row.cropped:
         image = cv2.resize(read_image(row.path), (ENLARGED, ENLARGED), interpolation=cv2.INTER_CUBIC)
-        yield Shot(image, finder.mesh.insist(image, CROPPED_FACE))
+        yield Shot(image, finder.mesh.fit_known(image, CROPPED_FACE))
     else:
         yield from _shots(row.path, finder, most)
 
 
-def resting_shot(path: Path, finder: Finder) -> Shot:
+def reference_shot(path: Path, finder: Finder) -> Shot:
     return next(_shots(path, finder))
 
 
 def mirrored(shot: Shot, finder: Finder) -> Shot:
     """Measured afresh, so that it brings landmark noise of its own."""
     image, (x, y, side, angle) = cv2.flip(shot.image, 1), shot.face.region
-    return Shot(image, finder.mesh.insist(image, Square(image.shape[1] - x, y, side, -angle)))
+    return Shot(image, finder.mesh.fit_known(image, RotatedRoi(image.shape[1] - x, y, side, -angle)))
 
 
 def _shots(path: Path, finder: Finder, most: int | None = None) -> Iterator[Shot]:
@@ -66,5 +66,5 @@ def _shots(path: Path, finder: Finder, most: int | None = None) -> Iterator[Shot
         raise MienError(f"{path} shows no face; check the picture, or remove its row")
 
 
-def no_rest(row: Row) -> MienError:
+def no_reference(row: Row) -> MienError:
     return MienError(f"{row.path} has no picture of its subject at rest, which this model needs; name one as `neutral`")

@@ -15,12 +15,13 @@ from mien.arrays import Array
 from mien.capture import recordings
 from mien.clip import CLIP
 from mien.errors import MienError
-from mien.face.find import Finder
+from mien.face import networks
 from mien.flow.cpu import CpuFlow
-from mien.model.features import Feature, Flow, Pixels, look, views_of
+from mien.model.features import Feature, Flow, Pixels, align_face, views_of
 from mien.model.fusion import Rule
 from mien.model.labels import LABELS, NEUTRAL
 from mien.model.manifest import Gate, Positive, Share
+from mien.perception.finder import Finder
 from mien.pipeline.options import Options
 from mien.runtime import open_runtime
 from mien_export import graphs, trained
@@ -30,7 +31,7 @@ from mien_training.datasets import ferplus
 from mien_training.datasets.rows import Spelling
 from mien_training.measure import measure
 from mien_training.recipe import BranchName, Table
-from mien_training.takes import Column, as_fed
+from mien_training.samples import Column, as_fed
 
 MOST_ROWS, CALIBRATION_ROWS = 4096, 512
 REST_ABOVE = 0.5
@@ -96,7 +97,15 @@ def stage(path: Path, folder: Path) -> None:
     provenance = {"trained_by": "the user, elsewhere"}
     write_json(
         folder / trained.INDEX,
-        trained.Trained(described.name or path.stem, labels, branches, gate, provenance, described.fusion),
+        trained.Trained(
+            described.name or path.stem,
+            labels,
+            branches,
+            gate,
+            provenance,
+            described.fusion,
+            face_models=networks.VERSION,
+        ),
     )
 
 
@@ -143,12 +152,12 @@ def _measured(source: Path, feature: Feature, labels: list[str]) -> tuple[Array,
         raise MienError(f"{strange[0].place}: the label {strange[0].label!r} is not the model's; add it to `labels`")
     if not known:
         raise MienError(f"{source} has no row with one of the model's labels; name another dataset")
-    takes, problems = measure(known, labels, {Column.of(feature)}, Options())
+    samples, problems = measure(known, labels, {Column.of(feature)}, Options())
     for problem in problems.values():
         log.warning("skipping a row: %s", problem)
-    if not (usable := takes.learn & (takes.rested | (not feature.relative))).any():
+    if not (usable := samples.learn & (samples.has_reference | (not feature.relative))).any():
         raise MienError(f"{source} has no pictures at rest, which this feature needs; name them as `neutral`")
-    return as_fed(feature, takes.columns[Column.of(feature)][usable]), takes.labels[usable]
+    return as_fed(feature, samples.columns[Column.of(feature)][usable]), samples.labels[usable]
 
 
 def _stored(source: Path, feature: Feature, labels: list[str]) -> tuple[Array, Array | None]:
@@ -176,8 +185,8 @@ def _stored(source: Path, feature: Feature, labels: list[str]) -> tuple[Array, A
 
 def _example(feature: Feature) -> Array:
     image = next(recordings.frames(CLIP)).image
-    sight = look(image, Finder(open_runtime("onnxruntime")).find(image)[0], views_of([feature]))
-    example: Array = feature.submit([sight], [sight], CpuFlow()).result()[0]
+    aligned = align_face(image, Finder(open_runtime("onnxruntime")).find(image)[0], views_of([feature]))
+    example: Array = feature.submit([aligned], [aligned], CpuFlow()).result()[0]
     return example
 
 

@@ -15,17 +15,17 @@ import mien
 from mien.arrays import Array
 from mien.capture.images import is_still
 from mien.errors import MienError
-from mien.face import models
-from mien.face.find import Finder
+from mien.face import networks
 from mien.flow import open_flow
 from mien.flow.contract import FlowEngine
-from mien.model.features import Displacement, Sight, look, views_of
+from mien.model.features import AlignedFace, Displacement, align_face, views_of
 from mien.model.labels import NEUTRAL
+from mien.perception.finder import Finder
 from mien.pipeline.options import Options
 from mien.runtime import open_runtime
 from mien_training import faces, store, workers
 from mien_training.datasets.rows import Row
-from mien_training.takes import Column, Takes
+from mien_training.samples import Column, Samples
 
 REVISION = 1  # rises whenever what is measured changes within a release
 MOST_FRAMES = 32  # of a clip
@@ -33,7 +33,7 @@ CLEAR_SHARE = 0.7  # of a clip's strongest motion, from which a frame shows its 
 LEAST_MOTION = 0.12  # tenths of the eyes' distance; a clip that moves less holds one expression throughout
 MOTION = Displacement("inner")
 CHUNK = 16
-FLAGS = np.dtype([("moments", np.float32), ("learn", bool), ("original", bool), ("rested", bool)])
+FLAGS = np.dtype([("moments", np.float32), ("learn", bool), ("original", bool), ("has_reference", bool)])
 
 log = logging.getLogger("mien")
 
@@ -48,9 +48,9 @@ class _Job:
 
 def measure(
     rows: Sequence[Row], labels: Sequence[str], columns: set[Column], options: Options, *, mirror: bool = False
-) -> tuple[Takes, dict[int, str]]:
+) -> tuple[Samples, dict[int, str]]:
     """The takes, and what is wrong with each row that gave none. What an earlier run measured is not measured again."""
-    models.ensure()
+    networks.ensure()
     with closing(open_runtime(options.runtime)) as runtime, closing(open_flow(options.flow)) as flow:
         job = _Job(tuple(sorted(columns, key=repr)), mirror, runtime.name, flow.name)
     names = [joblib.hash([repr(column), job.flow * column.feature.relative]) for column in job.columns]
@@ -79,7 +79,7 @@ def measure(
     shares = [[(row.votes or {row.label: 1}).get(label, 0) for label in labels] for row in rows]
     subjects = np.unique([row.subject or f"\0{index}" for index, row in enumerate(rows)], return_inverse=True)[1]
     validation = np.array([row.part == "validation" for row in rows])[of_row]
-    return Takes(
+    return Samples(
         rows=of_row,
         subjects=subjects[of_row],
         targets=np.array(shares, np.float32)[of_row],
@@ -90,7 +90,7 @@ def measure(
 
 
 def _key(row: Row, job: _Job) -> str:
-    how = [mien.__version__, REVISION, job.mirror, job.runtime, row.cropped, row.label == NEUTRAL]
+    how = [mien.__version__, networks.VERSION, REVISION, job.mirror, job.runtime, row.cropped, row.label == NEUTRAL]
     return str(joblib.hash(repr([how, _stamps(row.path), row.neutral and _stamps(row.neutral)])))
 
 
@@ -111,47 +111,62 @@ def _measure_rows(rows: list[Row], job: _Job) -> list[list[Array] | str]:
     results: list[list[Array] | str] = []
     for row in rows:
         try:
-            flags, sights, rests = _takes(row, finder, job)
+            flags, aligned_faces, references = _samples(row, finder, job)
         except MienError as error:
             results.append(str(error))
         else:
             pairs = zip(job.columns, engines, strict=True)
-            results.append([flags, *(_values(column, engine, flags, sights, rests) for column, engine in pairs)])
+            results.append(
+                [flags, *(_values(column, engine, flags, aligned_faces, references) for column, engine in pairs)]
+            )
     return results
 
 
-def _takes(row: Row, finder: Finder, job: _Job) -> tuple[Array, list[Sight], list[Sight]]:
+def _samples(row: Row, finder: Finder, job: _Job) -> tuple[Array, list[AlignedFace], list[AlignedFace]]:
     """Flags, sights and resting sights. A face that has no resting one stands in for its own."""
     views = views_of(column.feature for column in job.columns)
 
-    def both_ways(shot: faces.Shot, rests: Sequence[Sight] = ()) -> list[Sight]:
+    def both_ways(shot: faces.Shot, references: Sequence[AlignedFace] = ()) -> list[AlignedFace]:
         ways = [shot, faces.mirrored(shot, finder)] if job.mirror else [shot]
-        return [look(way.image, way.face, views, rest) for way, rest in zip_longest(ways, rests)]
+        return [align_face(way.image, way.face, views, reference) for way, reference in zip_longest(ways, references)]
 
-    rest = (
-        both_ways(faces.resting_shot(row.neutral or row.path, finder)) if row.neutral or not is_still(row.path) else []
+    reference = (
+        both_ways(faces.reference_shot(row.neutral or row.path, finder))
+        if row.neutral or not is_still(row.path)
+        else []
     )
-    frames = [both_ways(shot, rest) for shot in faces.shots(row, finder, MOST_FRAMES)]
+    frames = [both_ways(shot, reference) for shot in faces.shots(row, finder, MOST_FRAMES)]
     motion = np.zeros(len(frames))
-    if rest:
-        moves = MOTION.submit([ways[0] for ways in frames], rest[:1] * len(frames), _engine("cpu")).result()
+    if reference:
+        moves = MOTION.submit([ways[0] for ways in frames], reference[:1] * len(frames), _engine("cpu")).result()
         motion = np.sqrt((moves**2).mean(axis=1))
     if not row.neutral and row.label != NEUTRAL and motion.max() < LEAST_MOTION:
-        rest, motion = [], motion * 0
-    if rest and (row.neutral or row.path) == row.path and len(frames) > 1:
+        reference, motion = [], motion * 0
+    if reference and (row.neutral or row.path) == row.path and len(frames) > 1:
         frames, motion = frames[1:], motion[1:]
     clear = (motion >= CLEAR_SHARE * np.percentile(motion, 90)) | (row.label == NEUTRAL)
     moments = (np.cumsum(clear) - clear) / clear.sum()
-    takes = [(frame, way) for frame, ways in enumerate(frames) for way in range(len(ways) if clear[frame] else 1)]
-    flags = np.array([(moments[frame], clear[frame], not way, bool(rest)) for frame, way in takes], FLAGS)
-    return flags, [frames[frame][way] for frame, way in takes], [(rest or frames[frame])[way] for frame, way in takes]
+    samples = [(frame, way) for frame, ways in enumerate(frames) for way in range(len(ways) if clear[frame] else 1)]
+    flags = np.array([(moments[frame], clear[frame], not way, bool(reference)) for frame, way in samples], FLAGS)
+    return (
+        flags,
+        [frames[frame][way] for frame, way in samples],
+        [(reference or frames[frame])[way] for frame, way in samples],
+    )
 
 
-def _values(column: Column, engine: FlowEngine, flags: Array, sights: list[Sight], rests: list[Sight]) -> Array:
+def _values(
+    column: Column, engine: FlowEngine, flags: Array, aligned_faces: list[AlignedFace], references: list[AlignedFace]
+) -> Array:
     # Other engines are only learnt from, and may be slow.
     needed = flags["learn"] if column.engine else np.ones(len(flags), bool)
-    pairs = [(rests[take] if column.of_rest else sights[take], rests[take]) for take in np.flatnonzero(needed)]
-    measured = store.compact(np.vstack([column.feature.submit([s], [rest], engine).result() for s, rest in pairs]))
+    pairs = [
+        (references[sample] if column.of_reference else aligned_faces[sample], references[sample])
+        for sample in np.flatnonzero(needed)
+    ]
+    measured = store.compact(
+        np.vstack([column.feature.submit([s], [reference], engine).result() for s, reference in pairs])
+    )
     values = np.zeros((len(flags), *measured.shape[1:]), measured.dtype)
     values[needed] = measured
     return values

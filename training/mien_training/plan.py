@@ -9,14 +9,14 @@ import numpy as np
 from mien.arrays import Array
 from mien.model.bundle import Bundle
 from mien.model.features import Flow, Pixels
-from mien.model.fusion import Rule
+from mien.model.fusion import Rule, Tuning
 from mien.model.labels import LABELS
-from mien.model.manifest import Gate, Tuning
+from mien.model.manifest import Gate
 from mien_training.learners import adapt, frozen
 from mien_training.learners.contract import Learner
 from mien_training.learners.svm import SvmLearner
 from mien_training.recipe import BranchRecipe, HeadSettings, InnerSettings, Recipe, SvmSettings
-from mien_training.takes import Column
+from mien_training.samples import Column
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Part:
         """The first is the one that the daemon would compute."""
         feature = self.learner.feature
         others = [Column.of(feature, engine=engine) for engine in self.engines if isinstance(feature, Flow)]
-        resting = [Column.of(feature, of_rest=True)] if self.since_rest or self.rest_discount else []
+        resting = [Column.of(feature, of_reference=True)] if self.since_rest or self.rest_discount else []
         return [Column.of(feature), *others, *resting]
 
 

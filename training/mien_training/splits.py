@@ -10,7 +10,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from mien.arrays import Array
 from mien.errors import MienError
 from mien_training.datasets.rows import Row
-from mien_training.takes import Takes
+from mien_training.samples import Samples
 
 REPEATS = 3
 INNER_FOLDS = 4
@@ -55,13 +55,17 @@ def at_most(rows: Sequence[Row], count: int, seed: int) -> list[Row]:
     return [rows[index] for index in np.sort(np.argsort(ranks, kind="stable")[:count]).tolist()]
 
 
-def inner(takes: Takes, usable: Sequence[Array], seed: int) -> list[Array]:
+def inner(samples: Samples, usable: Sequence[Array], seed: int) -> list[Array]:
     """For each inner fold, which takes it holds out, leaving every branch some of every label among its `usable`.
 
     People are kept apart where there are enough of them; failing that, rows; failing that, stretches of a clip.
     """
-    among, labels = np.flatnonzero(np.any(usable, axis=0)), takes.labels
-    for groups in (takes.subjects, takes.rows, takes.rows + np.floor(takes.moments * INNER_FOLDS) / INNER_FOLDS):
+    among, labels = np.flatnonzero(np.any(usable, axis=0)), samples.labels
+    for groups in (
+        samples.subjects,
+        samples.rows,
+        samples.rows + np.floor(samples.moments * INNER_FOLDS) / INNER_FOLDS,
+    ):
         units = np.unique(groups[among], return_inverse=True)[1]
         if units.max() > 0:
             folds = _folds(labels[among], units, min(INNER_FOLDS, units.max() + 1), seed)

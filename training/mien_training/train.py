@@ -6,41 +6,42 @@ from pathlib import Path
 import numpy as np
 
 import mien
+from mien.face import networks
 from mien.files import replacing
 from mien_export import trained
 from mien_export.output import require_replaceable, write_json
-from mien_training import fitting, study
-from mien_training.material import Material
-from mien_training.takes import as_fed
+from mien_training import experiment, fitting
+from mien_training.branch_inputs import BranchInputs
+from mien_training.samples import as_fed
 
 NAMED = 20  # skipped rows that the log names
 CALIBRATION_VALUES = 1024 * 48 * 48  # of input; larger networks calibrate on fewer faces
-TRIAL_VALUES = 4096 * 48 * 48
+PARITY_VALUES = 4096 * 48 * 48
 
 log = logging.getLogger("mien")
 
 
-def train(request: study.Request, out: Path) -> trained.Trained:
+def train(request: experiment.Request, out: Path) -> trained.Trained:
     require_replaceable(out, trained.files)
-    prepared = study.prepare(request)
+    prepared = experiment.prepare(request)
     with replacing(out) as folder:
-        plan, measured = prepared.plan, study.measurements(prepared)
+        plan, measured = prepared.plan, experiment.measurements(prepared)
         skipped = list(measured.problems.values())
         for problem in skipped[:NAMED]:
             log.warning("skipping a row: %s", problem)
         if skipped:
             where = f", all named in {out / trained.INDEX}" if skipped[NAMED:] else ""
             log.warning("%d of %d rows are skipped%s", len(skipped), len(prepared.rows), where)
-        fitted = fitting.fit(plan, measured.materials, request.options.threads or 1)
+        fitted = fitting.fit(plan, measured.branch_inputs, request.options.threads or 1)
         if prepared.recipe and prepared.recipe.keep_neutral:
             fitted = fitting.tuned(plan, fitted, measured.synthetic, prepared.recipe.keep_neutral)
         branches = {}
-        for name, material in measured.materials.items():
-            part, samples = material.part, f"{name}.samples.npz"
-            _save_samples(material, plan.seed, folder / samples)
+        for name, inputs_of_branch in measured.branch_inputs.items():
+            part, samples_file = inputs_of_branch.part, f"{name}.samples.npz"
+            _save_samples(inputs_of_branch, plan.seed, folder / samples_file)
             classifier, weights = fitted.models[name].save(folder, name), fitted.weights[name].tolist()
             branches[name] = trained.TrainedBranch(
-                part.learner.feature, classifier, samples, weights, part.rest_discount, part.since_rest
+                part.learner.feature, classifier, samples_file, weights, part.rest_discount, part.since_rest
             )
         provenance = {
             "trained_by": f"mien {mien.__version__}",
@@ -49,27 +50,35 @@ def train(request: study.Request, out: Path) -> trained.Trained:
             "validation_accuracy": fitted.validation,
         }
         index = trained.Trained(
-            plan.name, plan.labels, branches, fitted.gate, provenance, plan.fusion, skipped, fitted.tuning
+            plan.name,
+            plan.labels,
+            branches,
+            fitted.gate,
+            provenance,
+            plan.fusion,
+            skipped,
+            fitted.tuning,
+            networks.VERSION,
         )
         write_json(folder / trained.INDEX, index)
         require_replaceable(out, trained.files)  # Training takes long, and a file may have been put there meanwhile.
     return index
 
 
-def _save_samples(material: Material, seed: int, path: Path) -> None:
+def _save_samples(inputs_of_branch: BranchInputs, seed: int, path: Path) -> None:
     """Export checks itself on the validation takes or, where the final model learnt from those too, on any."""
-    takes, part = material.takes, material.part
-    now, usable = takes.columns[part.columns[0]], material.able & takes.learn
+    samples, part = inputs_of_branch.samples, inputs_of_branch.part
+    now, usable = samples.columns[part.columns[0]], inputs_of_branch.able & samples.learn
     random = np.random.default_rng(seed)
     seen, unseen = (
-        (usable, usable) if takes.validation is None else (usable & ~takes.validation, usable & takes.validation)
+        (usable, usable) if samples.validation is None else (usable & ~samples.validation, usable & samples.validation)
     )
-    calibration, trial = (
+    calibration, parity_set = (
         random.permutation(np.flatnonzero(mask))[: max(values // now[0].size, 64)]
-        for mask, values in ((seen, CALIBRATION_VALUES), (unseen, TRIAL_VALUES))
+        for mask, values in ((seen, CALIBRATION_VALUES), (unseen, PARITY_VALUES))
     )
-    arrays = {"calibration": now[calibration], "inputs": now[trial]}
+    arrays = {"calibration": now[calibration], "inputs": now[parity_set]}
     if part.since_rest:
-        arrays["rests"] = takes.columns[part.columns[-1]][trial]
+        arrays["rests"] = samples.columns[part.columns[-1]][parity_set]
     fed = {name: as_fed(part.learner.feature, values) for name, values in arrays.items()}
-    np.savez(path, labels=takes.labels[trial], **fed)  # type: ignore[arg-type]
+    np.savez(path, labels=samples.labels[parity_set], **fed)  # type: ignore[arg-type]

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from mien.capture.frame import Frame
-from mien.capture.offer import remove_memory_of
+from mien.capture.sharing import remove_memory_of
 from mien.capture.worker import MEMORY_BYTES, READY, RELEASE_S, Delivered, Job, Stopped
 from mien.children import module_command
 from mien.memory import anonymous_file

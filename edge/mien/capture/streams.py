@@ -8,7 +8,7 @@ import msgspec
 
 from mien.capture import gstreamer
 from mien.capture.live import Frames, LiveSource, Rate, SetupError, Side
-from mien.capture.offer import caps_file
+from mien.capture.sharing import caps_file
 from mien.errors import MienError
 from mien.passwords import shown_pipeline, shown_url
 

@@ -22,8 +22,8 @@ import numpy as np
 
 from mien.capture.frame import Frame
 from mien.capture.live import MAX_PIXELS, SetupError, check_live_size
-from mien.capture.offer import Offer
 from mien.capture.playback import FileSource
+from mien.capture.sharing import FrameSharer
 from mien.capture.sources import Source
 from mien.errors import MienError
 
@@ -93,7 +93,7 @@ class _Courier:
 def _read(job: Job, courier: _Courier) -> Stopped:
     try:
         with ExitStack() as stack:
-            offer = stack.enter_context(closing(Offer(Path(job.share)))) if job.share else None
+            offer = stack.enter_context(closing(FrameSharer(Path(job.share)))) if job.share else None
             for frame in stack.enter_context(closing(job.source.frames())):
                 check_live_size(frame, job.source.name)
                 if job.rotation:

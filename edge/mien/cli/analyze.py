@@ -47,7 +47,8 @@ def command(
     from mien.capture.images import read_image
     from mien.events.protocol import Frame, encode
     from mien.pipeline.analysis import Analysis
-    from mien.pipeline.pipeline import Pipeline
+    from mien.pipeline.models import Models
+    from mien.pipeline.stills import neutral_reference
     from mien.view.annotate import targets
     from mien.view.outputs import require_harmless
     from mien.view.table import Table
@@ -59,16 +60,16 @@ def command(
     require_harmless(outputs, [path for path in (*inputs, neutral) if path], overwrite=overwrite)
     StopSignal()  # SIGTERM then removes unfinished outputs, as Ctrl-C does.
     failed, timeline = False, None
-    with closing(Pipeline(options)) as pipeline:
+    with closing(Models(options)) as models:
         if plot:
             with needing_extra("report"):
                 from mien.view.timeline import Timeline
-            timeline = Timeline(plot, pipeline.labels)
-        pipeline.load()
-        analysis = Analysis(pipeline, pipeline.resting(read_image(neutral), str(neutral)) if neutral else None)
+            timeline = Timeline(plot, models.labels)
+        models.load()
+        analysis = Analysis(models, neutral_reference(models, read_image(neutral), str(neutral)) if neutral else None)
         assert isinstance(sys.stdout, io.TextIOWrapper)
         sys.stdout.reconfigure(encoding="utf-8")
-        table = Table(sys.stdout, pipeline.labels) if form == "csv" else None
+        table = Table(sys.stdout, models.labels) if form == "csv" else None
         for path, drawing in zip(inputs, drawings, strict=True):
             try:
                 with closing(_watched(analysis, path, drawing, overwrite=overwrite)) as messages:

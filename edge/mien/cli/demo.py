@@ -15,14 +15,14 @@ from mien.pipeline.options import Options
 @pipeline_options
 def command(options: Options) -> None:
     """Run the daemon on a bundled synthetic clip, and print its events."""
-    from mien.face import models
-    from mien.pipeline.pipeline import Pipeline
+    from mien.face import networks
+    from mien.pipeline.models import Models
     from mien.service.launch import launched
 
-    Pipeline(options).close()  # report a bad option here, where the user is looking
-    if not models.intact():
+    Models(options).close()  # report a bad option here, where the user is looking
+    if not networks.intact():
         click.echo("Fetching and converting the face models; this happens once.")
-        models.ensure()
+        networks.ensure()
     click.echo("Playing a synthetic clip: a public-domain portrait of Grace Hopper, made to smile and look surprised.")
     with (
         tempfile.TemporaryDirectory(prefix="mien-") as folder,

@@ -60,15 +60,15 @@ def command(
     if trains:
         with shared.needing_extra("train"):
             from mien_training.evaluation.recipes import cross_validate
-            from mien_training.study import Request
+            from mien_training.experiment import Request
 
             scores = cross_validate(Request(datasets, recipe, base, seed, options), split, folds)
     else:
-        from mien.pipeline.pipeline import Pipeline
+        from mien.pipeline.models import Models
         from mien_training.evaluation.bundles import evaluate
 
-        with closing(Pipeline(options)) as pipeline:
-            scores = evaluate(pipeline, datasets)
+        with closing(Models(options)) as models:
+            scores = evaluate(models, datasets)
     click.echo(json.dumps(scores.as_json()) if as_json else scores.as_text().encode(errors="replace"))
     if report_folder:
         click.echo(f"Wrote {report.write(scores, report_folder)}", err=True)

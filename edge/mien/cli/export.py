@@ -35,10 +35,10 @@ def command(source: Path, out: Path, floats: tuple[str, ...], engine: bool) -> N
         click.echo(f"{branch}: " + ", ".join(f"{name} {value:.4g}" for name, value in figures.items()))
     click.echo(f"Wrote {out}")
     if engine:
-        from mien.face import models
+        from mien.face import networks
         from mien.model.bundle import open_bundle
 
-        models.ensure()
+        networks.ensure()
         build_engines(open_bundle(out).networks())
 
 

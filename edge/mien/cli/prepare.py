@@ -37,7 +37,7 @@ def command(
     """
     import msgspec
 
-    from mien.face import models
+    from mien.face import networks
     from mien.model.bundle import open_bundle
     from mien.runtime.contract import Graphs
 
@@ -51,15 +51,15 @@ def command(
         model = model or (Path(options.model) if options.model else None)
         runtime = options.runtime if runtime == "auto" else runtime
     bundle = open_bundle(model) if runtime != "onnxruntime" else None
-    if not models.intact():
+    if not networks.intact():
         from mien_export.face_models import prepare  # slow to import
 
         prepare(source)
-    click.echo(f"The face models are ready in {models.folder()}")
+    click.echo(f"The face models are ready in {networks.folder()}")
     if flow:
-        from mien.pipeline.trial import try_out
+        from mien.pipeline.self_test import self_test
 
-        try_out(Options(model, runtime, flow, threads=1))
+        self_test(Options(model, runtime, flow, threads=1))
     elif bundle:
         build_engines(bundle.networks(), required=runtime == "tensorrt" or bool(jetson_release()))
 

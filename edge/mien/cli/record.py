@@ -41,9 +41,9 @@ def command(
 
     SOURCE is a camera of the running daemon, by default its first, or any that `mien run` takes.
     """
-    from mien.face.find import Finder
+    from mien.perception.finder import Finder
     from mien.runtime import open_runtime
-    from mien.view import studio
+    from mien.view import live_frames
     from mien.view.sitting import Sitting, require_name
 
     if subject:
@@ -52,7 +52,7 @@ def command(
         require_name("label", label)
     stop = StopSignal()
     with ExitStack() as stack:
-        images = stack.enter_context(closing(studio.camera_images(name, socket_path)))
+        images = stack.enter_context(closing(live_frames.camera_images(name, socket_path)))
         finder = Finder(stack.enter_context(closing(open_runtime())))
         next(images)
         sitting = stack.enter_context(closing(Sitting(out, subject)))
@@ -68,7 +68,7 @@ def command(
                 time.sleep(seconds)
                 click.echo("Hold it...")
                 if (
-                    len(shots := [i for i in list(studio.spaced(images, SHOTS, seconds)) if finder.find(i)])
+                    len(shots := [i for i in list(live_frames.spaced(images, SHOTS, seconds)) if finder.find(i)])
                     >= LEAST_SHOTS
                 ):
                     break

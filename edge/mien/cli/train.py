@@ -36,7 +36,7 @@ def command(
     StopSignal()  # SIGTERM then removes an unfinished output, as Ctrl-C does.
     options = Options(None, runtime, flow, shared.training_threads(threads))
     with shared.needing_extra("train"):
-        from mien_training.study import Request
+        from mien_training.experiment import Request
         from mien_training.train import train
 
         trained = train(Request(datasets, recipe, base, seed, options), out)

@@ -21,11 +21,11 @@ def command(socket_path: Path, host: str, port: int, names: tuple[str, ...]) -> 
     It must run as root or as the daemon's user. From another machine: ssh -L 8750:localhost:8750 ROBOT
     """
     from mien.events.client import subscribe
-    from mien.service.tap import TapClient
+    from mien.service.preview_socket import PreviewClient
     from mien.view.server import ViewServer
 
     next(iter(subscribe(socket_path, raw=True)))  # which waits for a daemon that is still starting
-    TapClient(socket_path).close()
+    PreviewClient(socket_path).close()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ViewServer(socket_path, host, port, names) as server, suppress(KeyboardInterrupt):
         if not server.private:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import msgspec
 
+from mien.backends import choose
 from mien.board import jetson_release
 from mien.children import last_words, module_command
-from mien.choice import choose
 from mien.diagnosis.finding import Finding
 from mien.errors import MienError
-from mien.face import models
+from mien.face import networks
 from mien.flow import ENGINES, self_test
 from mien.model.bundle import open_bundle
 from mien.pipeline.options import FLOWS, RUNTIMES
@@ -25,8 +25,8 @@ def check(model: Path | None) -> Iterator[Finding]:
     try:
         bundle = open_bundle(model)
         yield Finding("model", "ok", f"{bundle.manifest.name}, {bundle.hash}")
-        models.ensure()
-        yield Finding("face models", "ok", str(models.folder()))
+        networks.ensure()
+        yield Finding("face models", "ok", str(networks.folder()))
     except MienError as error:
         yield Finding.of_error("models", "fail", error)
     else:
@@ -80,7 +80,7 @@ def _runtime(name: str, bundle: Path) -> Iterator[Finding]:
                 else f"{precision}, off by {stray:.3g} times the tolerance"
             )
             if stray > 1:
-                yield Finding(check, "fail", detail, f"delete {models.folder().parent} and run `mien prepare`")
+                yield Finding(check, "fail", detail, f"delete {networks.folder().parent} and run `mien prepare`")
             elif graphs.int8_tensorrt and precision != "int8":
                 yield Finding(check, "warn", f"{detail}, as its INT8 engine failed", "report this output")
             else:

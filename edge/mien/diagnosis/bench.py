@@ -14,14 +14,15 @@ from mien.capture import recordings
 from mien.clip import CLIP
 from mien.errors import MienError
 from mien.flow import open_flow, self_test
-from mien.model.features import look
+from mien.limits import MAX_FACES
+from mien.model.features import align_face
 from mien.model.manifest import Svm
 from mien.model.svm import SvmKernel
+from mien.pipeline.camera import CameraPipeline
+from mien.pipeline.models import Models
 from mien.pipeline.options import FLOWS, RUNTIMES, Options
-from mien.pipeline.pipeline import Pipeline
-from mien.pipeline.stream import Stream
 from mien.runtime import open_runtime, probe_onnxruntime
-from mien.runtime.contract import MAX_BATCH, Pending
+from mien.runtime.contract import Pending
 from mien.runtime.parity import Reference
 
 WARM_UPS, LEAST_CALLS = 3, 5
@@ -50,10 +51,10 @@ class Bench:
         self.skipped: list[str] = []
 
     def run(self) -> Iterator[Timing]:
-        with closing(Pipeline(self._options)) as pipeline:
-            pipeline.load()
+        with closing(Models(self._options)) as models:
+            models.load()
             for chosen, names, stages in (
-                (self._options.runtime, RUNTIMES, functools.partial(self._networks, pipeline)),
+                (self._options.runtime, RUNTIMES, functools.partial(self._networks, models)),
                 (self._options.flow, FLOWS, self._flows),
             ):
                 for name in names if chosen == "auto" else [chosen]:
@@ -61,14 +62,14 @@ class Bench:
                         yield from stages(name)
                     except MienError as error:
                         self.skipped.append(str(error).rpartition("; ")[0])
-            yield from self._on_cpu(pipeline)
+            yield from self._on_cpu(models)
 
-    def _networks(self, pipeline: Pipeline, name: str) -> Iterator[Timing]:
+    def _networks(self, models: Models, name: str) -> Iterator[Timing]:
         if name == "onnxruntime":
             probe_onnxruntime()
         with closing(open_runtime(name, self._options.threads or 1)) as runtime:
             self.devices[name] = runtime.description
-            for graphs in pipeline.bundle.networks():
+            for graphs in models.bundle.networks():
                 network, sample = runtime.load(graphs), Reference.load(graphs.reference).inputs[:1]
                 for faces in sorted({1, graphs.max_batch}):
                     submit = functools.partial(_complete, network.submit, sample.repeat(faces, axis=0))
@@ -79,23 +80,23 @@ class Bench:
         with closing(open_flow(name)) as engine:
             self.devices[name] = engine.description
             note = f"{self_test.prove(engine):.2f} px error on known shifts"
-            for faces in (1, MAX_BATCH):
+            for faces in (1, MAX_FACES):
                 submit = functools.partial(
                     _complete, engine.submit, *(side[:1].repeat(faces, axis=0) for side in self_test.shifted_pairs())
                 )
                 yield self._time("optical flow", name, faces, submit, note)
 
-    def _on_cpu(self, pipeline: Pipeline) -> Iterator[Timing]:
-        for name, branch in pipeline.bundle.manifest.branches.items():
+    def _on_cpu(self, models: Models) -> Iterator[Timing]:
+        for name, branch in models.bundle.manifest.branches.items():
             if isinstance(branch.classifier, Svm):
-                kernel = SvmKernel.load(pipeline.bundle.folder / branch.classifier.arrays)
-                for faces in (1, MAX_BATCH):
+                kernel = SvmKernel.load(models.bundle.folder / branch.classifier.arrays)
+                for faces in (1, MAX_FACES):
                     rows = np.zeros((faces, kernel.features), np.float32)
                     yield self._time(f"{name} SVM", "numpy", faces, functools.partial(kernel.probabilities, rows))
         images = [frame.image for frame in itertools.islice(recordings.frames(CLIP), CLIP_FRAMES)]
-        face = pipeline.finder.find(images[0])[0]
-        yield self._time("alignment", "opencv", 1, lambda: look(images[0], face, pipeline.scorer.views))
-        frames, stream = enumerate(itertools.cycle(images + images[::-1])), Stream(pipeline, "bench")
+        face = models.finder.find(images[0])[0]
+        yield self._time("alignment", "opencv", 1, lambda: align_face(images[0], face, models.scorer.views))
+        frames, stream = enumerate(itertools.cycle(images + images[::-1])), CameraPipeline(models, "bench")
 
         def step() -> None:
             index, image = next(frames)
@@ -103,7 +104,7 @@ class Bench:
 
         for _ in range(10):  # until the face is confirmed and has its resting reference
             step()
-        yield self._time("whole frame", f"{pipeline.runtime.name} + {pipeline.flow.name}", 1, step, "640x480")
+        yield self._time("whole frame", f"{models.runtime.name} + {models.flow.name}", 1, step, "640x480")
 
     def _time(self, stage: str, backend: str, faces: int, call: Callable[[], object], note: str = "") -> Timing:
         for _ in range(WARM_UPS):

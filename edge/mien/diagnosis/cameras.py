@@ -13,7 +13,7 @@ from mien.capture.worker import Job
 from mien.diagnosis.finding import Finding, Status
 from mien.errors import MienError
 from mien.events.client import DaemonError, Event, subscribe
-from mien.service.tap import camera_reading
+from mien.service.preview_socket import camera_reading
 
 FIRST_FRAME_S = 25.0
 

@@ -166,5 +166,9 @@ Change = FaceFound | Expression | FaceLost | Camera
 Told = Hello | Snapshot | Change | Heartbeat | Frame | Vote | Error | Bye
 
 
+def microseconds(t_s: float) -> int:
+    return round(t_s * 1e6)
+
+
 def encode(message: Message) -> bytes:
     return msgspec.json.encode(message) + b"\n"

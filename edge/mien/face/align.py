@@ -6,9 +6,10 @@ import cv2
 import msgspec
 
 from mien.arrays import Array
-from mien.face.crop import Square
+from mien.face.crop import cut
 from mien.face.landmarks import Landmarks
 from mien.face.pose import Head
+from mien.face.roi import RotatedRoi
 
 FACE_DEPTH = -0.15  # head space; about the depth of the lips and brows, so that they stay centred in a turn
 MAX_OVERSAMPLING = 4
@@ -34,14 +35,14 @@ class View(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def channels(self) -> int:
         return 1 if self.colour == "grey" else 3
 
-    def square(self, face: Landmarks) -> Square:
+    def square(self, face: Landmarks) -> RotatedRoi:
         head = frame_of(face, self.align)
         x, y, _ = (head.origin + head.scale * (head.rotation @ (0, self.centre, FACE_DEPTH))).tolist()
-        return Square(x, y, self.span * head.scale, head.roll_rad)
+        return RotatedRoi(x, y, self.span * head.scale, head.roll_rad)
 
     def cut(self, image: Array, face: Landmarks) -> Array:
         """uint8 (size, size[, 3]) from a BGR image. A large face is averaged down, since sampling would alias."""
         square = self.square(face)
         factor = min(max(round(square.side / self.size / 1.5 + 0.4), 1), MAX_OVERSAMPLING)
-        large = square.cut(image, self.size * factor, conversion=_CONVERSIONS.get(self.colour))
+        large = cut(image, square, self.size * factor, conversion=_CONVERSIONS.get(self.colour))
         return cv2.resize(large, (self.size, self.size), interpolation=cv2.INTER_AREA)

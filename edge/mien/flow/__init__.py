@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 
-from mien.choice import choose
+from mien.backends import choose
 from mien.flow.atlas import AtlasFlow
 from mien.flow.contract import FlowEngine
 from mien.flow.cpu import CpuFlow

@@ -10,7 +10,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.errors import MienError
-from mien.runtime.contract import MAX_BATCH
+from mien.limits import MAX_FACES
 from mien.runtime.deferred import Deferred
 
 # The hardware gives a vector for each 4x4 cell, in quarter pixels. Enlarged four times, a face gets one for each
@@ -18,7 +18,7 @@ from mien.runtime.deferred import Deferred
 GRID = 4
 FIXED_POINT = 32  # S10.5
 MARGIN = 4  # cells around each face, so that the hardware's smoothing does not mix neighbours
-COLUMNS = math.ceil(math.sqrt(MAX_BATCH))
+COLUMNS = math.ceil(math.sqrt(MAX_FACES))
 
 
 class Session(Protocol):
@@ -62,7 +62,7 @@ class _Atlas:
     def __init__(self, size: int, open_session: Callable[[int], Session]) -> None:
         self._size, self._pitch = size, size + 2 * MARGIN
         self.session = open_session(COLUMNS * self._pitch * GRID)
-        self._used = MAX_BATCH
+        self._used = MAX_FACES
         self._running: Deferred[Array] | None = None
 
     def submit(self, references: Array, images: Array) -> Deferred[Array]:

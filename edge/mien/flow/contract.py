@@ -11,7 +11,7 @@ class FlowEngine(Protocol):
     description: str  # its library and device
 
     def submit(self, references: Array, images: Array) -> Pending[Array]:
-        """Start on pairs of grey uint8 images, each (1 to `MAX_BATCH`, size, size).
+        """Start on pairs of grey uint8 images, each (1 to `MAX_FACES`, size, size).
 
         The result is float32 (n, size, size, 2): how many pixels each point of the reference moved to reach
         the image, rightwards and then downwards.

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from mien.errors import MienError
-from mien.face import models
+from mien.face import networks
 from mien.files import sha256
 from mien.model.features import Displacement, Geometry, Positions
 from mien.model.labels import NEUTRAL
@@ -31,14 +31,14 @@ class Bundle:
     hash: str  # of the manifest, which holds every other file's
 
     @cached_property
-    def keeper(self) -> "Bundle":
+    def gate_owner(self) -> "Bundle":
         """The bundle whose gate serves this one."""
         return self if self.manifest.gate else open_bundle()
 
     @property
     def gate(self) -> Gate:
-        assert self.keeper.manifest.gate
-        return self.keeper.manifest.gate
+        assert self.gate_owner.manifest.gate
+        return self.gate_owner.manifest.gate
 
     @cached_property
     def labels(self) -> list[str]:
@@ -46,7 +46,7 @@ class Bundle:
         return self.manifest.labels if NEUTRAL in self.manifest.labels else [NEUTRAL, *self.manifest.labels]
 
     @property
-    def needs_rest(self) -> bool:
+    def needs_reference(self) -> bool:
         return all(branch.relative for branch in self.manifest.branches.values())
 
     @property
@@ -60,9 +60,9 @@ class Bundle:
     def networks(self) -> list[Graphs]:
         """All that a runtime may load to serve this bundle, the face models included."""
         placed = [(branch.network, self.folder) for branch in self.manifest.branches.values()]
-        placed.append((self.keeper.manifest.branches[self.gate.branch].network, self.keeper.folder))
+        placed.append((self.gate_owner.manifest.branches[self.gate.branch].network, self.gate_owner.folder))
         own = dict.fromkeys(network.graphs(folder) for network, folder in placed if network)
-        return [*map(models.graphs, models.NAMES), *own]
+        return [*map(networks.graphs, networks.NAMES), *own]
 
 
 def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 
 from mien.arrays import Array
@@ -22,9 +23,31 @@ def softmax(logits: Array) -> Array:
     return normalise(np.exp(logits - logits.max(axis=-1, keepdims=True)))
 
 
-def discount(probabilities: Array, resting: Array, share: float) -> Array:
-    """Take out part of what the same face scores at rest, so that a stern face is not an angry one."""
-    return normalise((probabilities + TINY) / (resting + TINY) ** share)
+class Tuning(msgspec.Struct, frozen=True):
+    """It calibrates a `product` of branches where there is a neutral reference, by treating each branch alike."""
+
+    priors: list[Annotated[float, msgspec.Meta(gt=0)]]
+    sharpness: Annotated[float, msgspec.Meta(gt=0)]
+
+
+def against_reference(probabilities: Array, at_rest: Array | None, discount: float, tuning: Tuning | None) -> Array:
+    """Return a branch's answer as it enters the fusion, for a face that has a neutral reference.
+
+    `discount` is the share of the reference's own log-probabilities to take out, so that a stern face is not an
+    angry one.
+    """
+    if discount and at_rest is not None:
+        probabilities = normalise((probabilities + TINY) / (at_rest + TINY) ** discount)
+    return normalise((probabilities * tuning.priors) ** tuning.sharpness) if tuning else probabilities
+
+
+def raise_neutral(scores: Array, neutral: int, least: float) -> Array:
+    """Return the scores with that of label number `neutral` at `least` or more, and the others scaled to fit."""
+    if least <= scores[neutral]:
+        return scores
+    raised: Array = scores * ((1 - least) / (1 - scores[neutral]))
+    raised[neutral] = least
+    return raised
 
 
 def fuse(probabilities: Sequence[Array], weights: Sequence[Array], rule: Rule = "sum") -> Array:

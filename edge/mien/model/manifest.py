@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import msgspec
 
-from mien.arrays import Array
 from mien.model.features import Feature
-from mien.model.fusion import Rule, normalise
+from mien.model.fusion import Rule, Tuning
 from mien.model.labels import NEUTRAL
 from mien.runtime.contract import Graphs
 
 FORMAT = 1
+FIRST_FACE_MODELS = "mediapipe-0.10.21/2"  # A model that does not name its face models was made with these.
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*$")]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -80,16 +80,6 @@ class Gate(msgspec.Struct, frozen=True):
     rest_above: Share  # the probability of neutral from which a frame may become the resting reference
 
 
-class Tuning(msgspec.Struct, frozen=True):
-    """Calibrates a `product` of branches where there is a resting face, by treating each branch alike."""
-
-    priors: list[Positive]
-    sharpness: Positive
-
-    def apply(self, probabilities: Array) -> Array:
-        return normalise((probabilities * self.priors) ** self.sharpness)
-
-
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: str
@@ -98,6 +88,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     fusion: Rule = "sum"
     gate: Gate | None = None  # without one, live video borrows the default bundle's
     tuning: Tuning | None = None
+    face_models: str = FIRST_FACE_MODELS  # Its features were measured with these.
     files: dict[FileName, str]  # SHA-256
     parity: dict[str, dict[str, float]]  # what export measured, by branch
     provenance: dict[str, Any]

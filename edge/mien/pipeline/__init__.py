@@ -1,1 +1,1 @@
-"""The only path from a frame to a result."""
+"""The short loop that joins perception, tracking and the policy, and the ways of running it."""

@@ -10,47 +10,47 @@ from mien.arrays import Array
 from mien.capture import recordings
 from mien.capture.images import is_still, read_image
 from mien.errors import MienError
-from mien.events.protocol import CameraState, Change, FaceLost, Frame, Vote
+from mien.events.protocol import CameraState, Change, FaceLost, Frame, Vote, microseconds
 from mien.events.state import State
 from mien.model.fusion import Tally
-from mien.model.scorer import Reading
-from mien.pipeline import report
-from mien.pipeline.pipeline import Pipeline
-from mien.pipeline.stream import Stream
+from mien.perception.scorer import Prediction
+from mien.pipeline import stills
+from mien.pipeline.camera import CameraPipeline
+from mien.pipeline.models import Models
 
 
 class Analysis:
-    """One run over any number of inputs, through which `seq` and face numbers keep counting."""
+    """It is one run over any number of inputs, through which `seq` and face numbers keep counting."""
 
-    def __init__(self, pipeline: Pipeline, rest: Reading | None = None) -> None:
-        self._pipeline, self._rest = pipeline, rest
+    def __init__(self, models: Models, reference: Prediction | None = None) -> None:
+        self._models, self._reference = models, reference
         self._state = State()
         self._tallies: dict[int, Tally] = {}
 
     def messages(self, path: Path) -> Iterator[tuple[Change | Frame | Vote, Array]]:
-        """Each with the frame that it came of."""
+        """Yield each message of a recording or a still, with the frame that it came from."""
         camera = bytes(path).decode(errors="replace")  # JSON cannot hold every file name
         if is_still(path):
-            found = self._pipeline.classify(image := read_image(path), self._rest)
-            faces = [msgspec.structs.replace(face, face=next(self._pipeline.face_numbers)) for face in found]
+            found = stills.classify(self._models, image := read_image(path), self._reference)
+            faces = [msgspec.structs.replace(face, face=next(self._models.face_numbers)) for face in found]
             yield from zip(self._stamp([Frame(0, camera, faces)], 0), repeat(image))
             return
-        stream, t_s, failure = Stream(self._pipeline, camera, self._rest), None, None
+        pipeline, t_s, failure = CameraPipeline(self._models, camera, self._reference), None, None
         try:
             for image, t_s in recordings.frames(path):
-                yield from zip(self._stamp(stream.messages(image, t_s)[0], t_s), repeat(image))
-                self._tallies = stream.tallies()
+                yield from zip(self._stamp(pipeline.messages(image, t_s), t_s), repeat(image))
+                self._tallies = pipeline.policy.tallies
         except MienError as error:
             failure = error
         if t_s is not None:
             state: CameraState = "down" if failure and not isinstance(failure, recordings.IncompleteError) else "ended"
             detail = str(failure).encode(errors="replace").decode() if failure else None
-            yield from zip(self._stamp(stream.interrupt(state, detail), t_s), repeat(image))
+            yield from zip(self._stamp(pipeline.interrupt(state, detail), t_s), repeat(image))
         if failure:
             raise failure
 
     def _stamp(self, messages: Sequence[Change | Frame], t_s: float) -> Iterator[Change | Frame | Vote]:
-        t_us = report.microseconds(t_s)
+        t_us = microseconds(t_s)
         for message in messages:
             if isinstance(message, FaceLost):
                 tally = self._tallies[message.face]

@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass
 
 from mien.errors import MienError
+from mien.limits import MAX_FACES
 
 RUNTIMES = ("tensorrt", "onnxruntime")
 FLOWS = ("nvof", "vpi", "cpu")  # those that keep up with a camera
 ALL_FLOWS = (*FLOWS, "tvl1")
 SENSITIVITY = 0.5
-MAX_FACES = 16
 MAX_THREADS = 256
 
 

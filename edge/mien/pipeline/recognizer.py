@@ -10,12 +10,12 @@ import numpy as np
 from mien.arrays import Array
 from mien.capture.images import check_size
 from mien.errors import MienError
-from mien.events.protocol import Face
+from mien.events.protocol import Face, microseconds
 from mien.events.state import State
-from mien.pipeline import report
+from mien.pipeline import stills
+from mien.pipeline.camera import CameraPipeline, Result
+from mien.pipeline.models import Models
 from mien.pipeline.options import SENSITIVITY, Options
-from mien.pipeline.pipeline import Pipeline
-from mien.pipeline.stream import Result, Stream
 from mien.pipeline.threads import without_opencv_workers
 
 
@@ -38,12 +38,12 @@ class Recognizer:
     ) -> None:
         self._threading = nullcontext if threads else without_opencv_workers
         with self._threading():
-            self._pipeline = Pipeline(Options(model, runtime, flow, threads, sensitivity, every_frame))
-            self._pipeline.load()
-        self._stream = Stream(self._pipeline, "cam0")
+            self._models = Models(Options(model, runtime, flow, threads, sensitivity, every_frame))
+            self._models.load()
+        self._pipeline = CameraPipeline(self._models, "cam0")
         self._state = State()
         self._last_s = -math.inf
-        self.labels = tuple(self._pipeline.labels)
+        self.labels = tuple(self._models.labels)
 
     def process(self, frame_bgr: Array, t_s: float) -> Result:
         """Take the video's next frame, captured `t_s` seconds after any fixed moment."""
@@ -54,20 +54,20 @@ class Recognizer:
             )
         with self._threading():
             image, self._last_s = _as_bgr(frame_bgr), t_s
-            result = self._stream.process(image, t_s)
+            result = self._pipeline.process(image, t_s)
         for event in result.events:
             self._state.apply(event)
-            event.t_us = report.microseconds(t_s)
+            event.t_us = microseconds(t_s)
         return result
 
     def classify(self, image_bgr: Array, neutral: Array | None = None) -> list[Face]:
-        """The faces of a still, largest first. `neutral` shows the largest one's person at rest."""
+        """Return the faces of a still, largest first. `neutral` shows the largest one's person at rest."""
         with self._threading():
-            rest = None if neutral is None else self._pipeline.resting(_as_bgr(neutral))
-            return self._pipeline.classify(_as_bgr(image_bgr), rest)
+            reference = None if neutral is None else stills.neutral_reference(self._models, _as_bgr(neutral))
+            return stills.classify(self._models, _as_bgr(image_bgr), reference)
 
     def close(self) -> None:
-        self._pipeline.close()
+        self._models.close()
 
     def __enter__(self) -> "Recognizer":
         return self

@@ -4,9 +4,9 @@ import platform
 import subprocess
 import sys
 
+from mien.backends import choose
 from mien.board import jetson_release
 from mien.children import module_command
-from mien.choice import choose
 from mien.errors import MienError
 from mien.runtime.contract import Runtime
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 from mien.arrays import Array
+from mien.limits import MAX_FACES
 
-MAX_BATCH = 16
 T_co = TypeVar("T_co", covariant=True)
 
 
@@ -35,7 +35,7 @@ class Graphs:
     reference: Path  # stored inputs and outputs; see `parity`
     int8_cpu: Path | None = None
     int8_tensorrt: Path | None = None
-    max_batch: int = MAX_BATCH
+    max_batch: int = MAX_FACES
 
     @property
     def name(self) -> str:

@@ -11,10 +11,11 @@ from mien.capture.live import Rate, Side
 from mien.capture.worker import Job, Rotation
 from mien.errors import MienError
 from mien.events.server import MAX_SUBSCRIBERS
+from mien.limits import MAX_FACES
 from mien.model.bundle import PACKAGED
-from mien.pipeline.options import MAX_FACES, MAX_THREADS, SENSITIVITY, Options
+from mien.pipeline.options import MAX_THREADS, SENSITIVITY, Options
 from mien.service.settings import MAX_CAMERAS, Settings
-from mien.service.tables import Document
+from mien.service.strict_toml import Document
 
 SYSTEM_CONFIG = Path("/etc/mien/config.toml")
 MAX_NAME = 64

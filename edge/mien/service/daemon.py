@@ -11,24 +11,24 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import mien
-from mien.capture.offer import check_offer
+from mien.capture.sharing import check_share_path
 from mien.children import while_preparing
 from mien.errors import MienError, RestartError
 from mien.events.client import default_socket
 from mien.events.listener import listening
 from mien.events.protocol import Camera, Change, Heartbeat, Hello, Model, Version
 from mien.events.server import Server
-from mien.pipeline.pipeline import Pipeline
-from mien.pipeline.stream import Stream
+from mien.pipeline.camera import CameraPipeline
+from mien.pipeline.models import Models
 from mien.service import installed
 from mien.service.argus import ArgusWatch
 from mien.service.feed import Feed, HopelessError
 from mien.service.health import Monitor
+from mien.service.preview_socket import PreviewServer
 from mien.service.reloading import Reloader, Setup
 from mien.service.settings import Settings
 from mien.service.signals import StopSignal
 from mien.service.systemd import LOADING_S, Notifier, passed_sockets
-from mien.service.tap import Tap
 from mien.service.telemetry import Telemetry
 
 LONGEST_WAIT_S = 0.5
@@ -73,17 +73,15 @@ class _Daemon:
         for job in settings.cameras.values() if settings.attended else ():
             job.source.check()
             if job.share:
-                check_offer(Path(job.share))
-        self._setup = Setup(settings, Pipeline(settings.serving(model)))
-        stack.callback(lambda: self._setup.pipeline.close())
+                check_share_path(Path(job.share))
+        self._setup = Setup(settings, Models(settings.serving(model)))
+        stack.callback(lambda: self._setup.models.close())
         self.reloader = stack.enter_context(closing(Reloader(read, model, self._notifier)))
         if not sockets or (settings.socket and settings.socket.resolve() != Path(sockets[0].getsockname()).resolve()):
             sockets.append(stack.enter_context(listening(settings.socket or default_socket())))
         self._where = " and ".join(listener.getsockname() for listener in sockets)
-        self._tap = stack.enter_context(
-            closing(Tap(lambda: self._setup.pipeline, lambda: self._setup.settings.cameras))
-        )
-        self._tap.open([Path(listener.getsockname()) for listener in sockets])
+        self._previews = stack.enter_context(closing(PreviewServer(lambda: self._setup.settings.cameras)))
+        self._previews.open([Path(listener.getsockname()) for listener in sockets])
         self._feeds: list[Feed] = []
         stack.callback(self._close_feeds)
         self._monitor = Monitor(stack.enter_context(closing(Telemetry())), governed=governed)
@@ -109,7 +107,7 @@ class _Daemon:
                 argus.step(self._feeds, time.monotonic())
             # Not sooner, so that a source that can never work gets its one line of error alone.
             if not announced and any(feed.state != "starting" for feed in self._feeds):
-                log.info("serving on %s, with %s", self._where, self._setup.pipeline.description)
+                log.info("serving on %s, with %s", self._where, self._setup.models.description)
                 announced = True
 
     def _load(self) -> None:
@@ -117,7 +115,7 @@ class _Daemon:
             self._step(feed, readable=False)  # their processes start while we load
         before = self._hello()
         while_preparing.set(lambda: self._notifier.promise(LOADING_S))
-        self._setup.pipeline.load()
+        self._setup.models.load()
         if self._hello() != before:
             self.server.introduce()
 
@@ -137,14 +135,14 @@ class _Daemon:
         return [failure for failure in self._failures if time.monotonic() - failure[0] < FAILURES_S]
 
     def _adopt(self, setup: Setup) -> None:
-        old, self._setup = self._setup.pipeline, setup
+        old, self._setup = self._setup.models, setup
         self.server.max_subscribers = setup.settings.subscribers
         self.server.publish(self._match_cameras())
-        if setup.pipeline is not old:
-            self.server.publish([lost for feed in self._feeds for lost in feed.stream.switch(setup.pipeline)])
+        if setup.models is not old:
+            self.server.publish([lost for feed in self._feeds for lost in feed.pipeline.switch(setup.models)])
             self.server.introduce()
             old.close()
-        log.info("reloaded, with %s", setup.pipeline.description)
+        log.info("reloaded, with %s", setup.models.description)
 
     def _match_cameras(self) -> list[Change]:
         """Make the feeds those of the settings. One whose own settings are unchanged is left running."""
@@ -153,10 +151,12 @@ class _Daemon:
         for feed in self._feeds:
             if feed.name not in feeds:
                 feed.close()
-                changes += feed.stream.interrupt("starting" if feed.name in settings.cameras else "ended")
+                changes += feed.pipeline.interrupt("starting" if feed.name in settings.cameras else "ended")
         for name, job in settings.cameras.items():
             if name not in feeds:
-                feeds[name] = Feed(name, job, Stream(self._setup.pipeline, name), self._tap, attended=settings.attended)
+                feeds[name] = Feed(
+                    name, job, CameraPipeline(self._setup.models, name), self._previews, attended=settings.attended
+                )
                 changes += [Camera(name, "starting")] * all(feed.name != name for feed in self._feeds)
         self._feeds = [feeds[name] for name in settings.cameras]
         return changes
@@ -166,13 +166,13 @@ class _Daemon:
             feed.close()
 
     def _hello(self) -> Hello:
-        pipeline = self._setup.pipeline
-        model, back_ends = Model(pipeline.bundle.manifest.name, pipeline.bundle.hash), (pipeline.runtime, pipeline.flow)
-        return Hello(Version(), mien.__version__, self._run_id, pipeline.labels, model, *(b.name for b in back_ends))
+        models = self._setup.models
+        model, back_ends = Model(models.bundle.manifest.name, models.bundle.hash), (models.runtime, models.flow)
+        return Hello(Version(), mien.__version__, self._run_id, models.labels, model, *(b.name for b in back_ends))
 
     def _pulse(self) -> Heartbeat:
         failures = [words for _, words in self._recent_failures()[-1:]]
-        troubles = [*self._setup.pipeline.fallbacks, *failures, *filter(None, [self.reloader.complaint])]
+        troubles = [*self._setup.models.fallbacks, *failures, *filter(None, [self.reloader.complaint])]
         heartbeat = self._monitor.pulse(self._feeds, troubles)
         self._notifier.beat(heartbeat)
         return heartbeat

@@ -1,4 +1,4 @@
-"""One camera of the daemon: its capture process, kept alive, and the stream that it feeds."""
+"""One camera of the daemon: its capture process, kept alive, and the pipeline that it feeds."""
 
 import logging
 import math
@@ -13,8 +13,8 @@ from mien.capture.worker import Job, Stopped
 from mien.errors import MienError
 from mien.events import protocol
 from mien.events.protocol import CameraState, Change
-from mien.pipeline.stream import Stream
-from mien.service.tap import Tap
+from mien.pipeline.camera import CameraPipeline
+from mien.service.preview_socket import PreviewServer
 
 RETRY_S, LONGEST_RETRY_S = 0.5, 4.0  # it doubles, since each new process costs a good part of a second
 STARTUP_S = 25.0  # added to a source's allowed silence before its first frame, as it may try several pipelines
@@ -29,8 +29,10 @@ class HopelessError(MienError):
 class Feed:
     """Only the inference thread calls its methods. Health reads its attributes, and sets `max_fps`, from another."""
 
-    def __init__(self, name: str, job: Job, stream: Stream, tap: Tap, *, attended: bool) -> None:
-        self.name, self.job, self.stream = name, job, stream
+    def __init__(
+        self, name: str, job: Job, pipeline: CameraPipeline, previews: PreviewServer, *, attended: bool
+    ) -> None:
+        self.name, self.job, self.pipeline = name, job, pipeline
         self.source = job.source  # as last found
         self.state: CameraState = "starting"
         self.detail: str | None = None
@@ -41,7 +43,7 @@ class Feed:
         self.last: protocol.Frame | None = None
         self.capture: CaptureProcess | None = None
         self.due_s = 0.0  # when to start the process, ask it for a frame, or give up on its silence
-        self._locator, self._tap, self._attended = Locator(job.source), tap, attended
+        self._locator, self._previews, self._attended = Locator(job.source), previews, attended
         self._asked = self._flowing = False
         self._captured_s = -math.inf
 
@@ -90,7 +92,7 @@ class Feed:
         self.due_s = start_s + 1 / min(self.max_fps or math.inf, self.job.max_fps or math.inf)
         self._asked, self._flowing, self.failures = False, True, 0
         try:
-            messages, result = self.stream.messages(frame.image, self._captured_s)
+            messages = self.pipeline.messages(frame.image, self._captured_s)
         except MienError:
             self.dropped += 1
             raise
@@ -98,7 +100,7 @@ class Feed:
             log.info("%s is up: %s", self.name, self.source.name)
         self.state, self.detail = "up", None
         self.last = next(message for message in messages if isinstance(message, protocol.Frame))
-        self._tap.offer(self.name, frame.image, result)
+        self._previews.answer(self.name, self.pipeline, frame.image, self.last.faces)
         self.processed += 1
         self.busy_s += time.monotonic() - start_s
         return messages
@@ -121,4 +123,4 @@ class Feed:
             return []
         if detail:
             log.warning("%s is down: %s", self.name, detail)
-        return [*self.stream.interrupt(state, detail)]
+        return [*self.pipeline.interrupt(state, detail)]

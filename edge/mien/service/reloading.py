@@ -10,7 +10,7 @@ from pathlib import Path
 from mien.children import Preparation
 from mien.errors import MienError
 from mien.model.bundle import open_bundle
-from mien.pipeline.pipeline import Pipeline
+from mien.pipeline.models import Models
 from mien.service import installed
 from mien.service.settings import Settings
 from mien.service.systemd import LOADING_S, Notifier
@@ -24,7 +24,7 @@ log = logging.getLogger("mien")
 @dataclass(frozen=True)
 class Setup:
     settings: Settings
-    pipeline: Pipeline
+    models: Models
 
 
 class Reloader:
@@ -56,9 +56,9 @@ class Reloader:
                 self._begin(running)
             if not self._next or (self._building and not self._building.finished()):
                 return None
-            if self._next.pipeline is not running.pipeline:
+            if self._next.models is not running.models:
                 self._notifier.promise(LOADING_S)
-                self._next.pipeline.load()
+                self._next.models.load()
                 self._abandon.pop_all()
             ready, self.complaint = self._next, None
         except MienError as error:
@@ -79,7 +79,7 @@ class Reloader:
         if settings.socket != running.settings.socket:
             raise MienError("the socket cannot move while the daemon runs; restart it")
         self.close()
-        old, options = running.pipeline, settings.serving(self._installed)
+        old, options = running.models, settings.serving(self._installed)
         before = replace(running.settings.options, model=options.model)
         if options == before and open_bundle(options.model).hash == old.bundle.hash:
             self._next = Setup(settings, old)
@@ -87,7 +87,7 @@ class Reloader:
         if same_back_ends := (options.runtime, options.flow) == (before.runtime, before.flow):
             options = replace(options, runtime=old.runtime.name, flow=old.flow.name)  # what `auto` came to
         self._notifier.promise(LOADING_S)
-        new = self._abandon.enter_context(closing(Pipeline(options)))
+        new = self._abandon.enter_context(closing(Models(options)))
         new.face_numbers = old.face_numbers
         new.fallbacks += old.fallbacks * same_back_ends
         if not new.prepared:

@@ -21,8 +21,8 @@ import msgspec
 
 from mien.errors import MienError
 from mien.events.client import subscribe
-from mien.pipeline.glimpse import Glimpse, Picture
-from mien.service.tap import TapClient
+from mien.pipeline.preview import Picture, Preview
+from mien.service.preview_socket import PreviewClient
 
 PAGE = Path(__file__).with_name("page.html").read_bytes()
 LONGEST_SIDE_PX = 1280
@@ -127,15 +127,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_frame(self, camera: str) -> None:
         try:
-            with closing(TapClient(self.server.events)) as tap:
-                seen = tap.next(camera)
+            with closing(PreviewClient(self.server.events)) as previews:
+                seen = previews.next(camera)
         except MienError as error:
             self._send(HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", str(error).encode())
         else:
             self._send(HTTPStatus.OK, "application/json", msgspec.json.encode(seen and _for_page(seen)))
 
 
-def _for_page(seen: Glimpse) -> dict[str, Any]:
+def _for_page(seen: Preview) -> dict[str, Any]:
     faces = [
         {
             name: _address(value) if isinstance(value, Picture) else value

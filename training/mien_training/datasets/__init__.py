@@ -8,7 +8,7 @@ from pathlib import Path
 from mien.errors import MienError
 from mien.model.labels import DATASET_TABLE
 from mien_training.datasets import ckplus, facekit, ferplus, folders, jaffe, london
-from mien_training.datasets.rows import Row, Spelling, lend_rests
+from mien_training.datasets.rows import Row, Spelling, lend_references
 from mien_training.datasets.table import read_table
 
 log = logging.getLogger("mien")
@@ -38,7 +38,7 @@ def read(paths: Sequence[Path], known_labels: Sequence[str] = (), *, lend: bool 
         else:
             rows, credit = _rows(path)
             rows = [replace(row, label=spell(row.label)) for row in rows]
-            found.rows += lend_rests(rows) if lend else rows
+            found.rows += lend_references(rows) if lend else rows
             found.credits.append(credit)
     found.rows = _once_each(found.rows)
     return found

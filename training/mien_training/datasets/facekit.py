@@ -30,11 +30,11 @@ def matches(root: Path) -> bool:
 def load(root: Path) -> FaceKit:
     folder = root / FOLDER
     index = json.loads((folder / "vertex_indices.json").read_bytes())
-    rest = _vertices(folder / "generic_neutral_mesh.obj")
+    reference = _vertices(folder / "generic_neutral_mesh.obj")
     names = [*index["expressions"], "cheekRaiser_L", "cheekRaiser_R"]
-    shapes = {name: _vertices(folder / f"{name}.obj") - rest for name in names}
-    identities = np.array([_vertices(path) - rest for path in sorted(folder.glob("identity*.obj"))])
-    return FaceKit(rest, shapes, identities, np.array(index["idx_to_landmark_verts"]))
+    shapes = {name: _vertices(folder / f"{name}.obj") - reference for name in names}
+    identities = np.array([_vertices(path) - reference for path in sorted(folder.glob("identity*.obj"))])
+    return FaceKit(reference, shapes, identities, np.array(index["idx_to_landmark_verts"]))
 
 
 def _vertices(path: Path) -> Array:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mien.capture.images import is_still
 from mien.errors import MienError
-from mien_training.datasets.rows import Row, lend_rests, listing
+from mien_training.datasets.rows import Row, lend_references, listing
 
 CREDIT = "JAFFE (Lyons, Kamachi and Gyoba), which its owners give out for research."
 CODES = {
@@ -30,4 +30,4 @@ def rows(root: Path) -> list[Row]:
         if not (name := NAME.fullmatch(path.stem)):
             raise MienError(f"{path} is not named as JAFFE's pictures are (KA.AN1.39.tiff); rename or move it")
         found.append(Row(path, CODES[name[2].upper()], name[1].upper(), place=str(path)))
-    return lend_rests(found)
+    return lend_references(found)

@@ -50,14 +50,14 @@ def labels_of(rows: Iterable[Row]) -> list[str]:
     return [label for label in LABELS if label in found] + sorted(found - set(LABELS))
 
 
-def lend_rests(rows: Sequence[Row]) -> list[Row]:
+def lend_references(rows: Sequence[Row]) -> list[Row]:
     """Give a row that names no resting picture one of its subject's neutral rows, but never itself."""
-    rests = defaultdict(list)
+    references = defaultdict(list)
     for row in rows:
         if row.subject and row.label == NEUTRAL and row.path.exists():
-            rests[row.subject].append(row.path)
+            references[row.subject].append(row.path)
     return [
-        replace(row, neutral=row.neutral or next((path for path in rests[row.subject] if path != row.path), None))
+        replace(row, neutral=row.neutral or next((path for path in references[row.subject] if path != row.path), None))
         for row in rows
     ]
 

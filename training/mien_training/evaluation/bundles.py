@@ -12,28 +12,28 @@ from mien.arrays import Array
 from mien.capture.images import is_still
 from mien.errors import MienError
 from mien.model.labels import LABELS
-from mien.model.scorer import Reading
-from mien.pipeline.pipeline import Pipeline
+from mien.perception.scorer import Prediction
+from mien.pipeline.models import Models
 from mien_training import datasets, faces
 from mien_training.datasets import ferplus
 from mien_training.datasets.rows import Row
 from mien_training.evaluation.scores import Outcome, Scores
 
 
-def evaluate(pipeline: Pipeline, paths: Sequence[Path]) -> Scores:
-    manifest = pipeline.bundle.manifest
-    rows = _rows(pipeline, paths)
-    pipeline.load()
+def evaluate(models: Models, paths: Sequence[Path]) -> Scores:
+    manifest = models.bundle.manifest
+    rows = _rows(models, paths)
+    models.load()
 
     @lru_cache(maxsize=64)
-    def resting(path: Path) -> Reading:
-        return _read(pipeline, faces.resting_shot(path, pipeline.finder), None)
+    def resting(path: Path) -> Prediction:
+        return _read(models, faces.reference_shot(path, models.finder), None)
 
     weights = {name: np.array(branch.weights) for name, branch in manifest.branches.items()}
     outcomes, problems = [], []
     for row in tqdm(rows, "scoring", unit="row", leave=False, disable=None):
         try:
-            frames = list(_answers(pipeline, row, resting))
+            frames = list(_answers(models, row, resting))
         except MienError as error:
             outcomes.append(Outcome(row.label))
             problems.append(str(error))
@@ -45,9 +45,9 @@ def evaluate(pipeline: Pipeline, paths: Sequence[Path]) -> Scores:
     return Scores(f"the bundle {manifest.name} as it is", manifest.labels, manifest.fusion, outcomes, problems)
 
 
-def _rows(pipeline: Pipeline, paths: Sequence[Path]) -> list[Row]:
-    labels = pipeline.bundle.manifest.labels
-    found = datasets.read(paths, labels, lend=pipeline.bundle.needs_rest)
+def _rows(models: Models, paths: Sequence[Path]) -> list[Row]:
+    labels = models.bundle.manifest.labels
+    found = datasets.read(paths, labels, lend=models.bundle.needs_reference)
     if extra := found.london or found.facekit:
         raise MienError(f"{extra} has no labels to score; name a CSV, a folder for each label, CK+, JAFFE or FERPlus")
     rows = found.rows + (ferplus.test_rows(found.ferplus) if found.ferplus else [])
@@ -59,21 +59,21 @@ def _rows(pipeline: Pipeline, paths: Sequence[Path]) -> list[Row]:
     return rows
 
 
-def _read(pipeline: Pipeline, shot: faces.Shot, rest: Reading | None) -> Reading:
-    return pipeline.read(shot.image, [shot.face], [rest])[0]
+def _read(models: Models, shot: faces.Shot, reference: Prediction | None) -> Prediction:
+    return models.scorer.predict(shot.image, [shot.face], [reference])[0]
 
 
-def _answers(pipeline: Pipeline, row: Row, resting: Callable[[Path], Reading]) -> Iterator[dict[str, Array]]:
+def _answers(models: Models, row: Row, resting: Callable[[Path], Prediction]) -> Iterator[dict[str, Array]]:
     """Each voting frame's probabilities, by branch. A first frame that serves as the clip's rest has no vote."""
-    rest, source = None, row.neutral or (None if is_still(row.path) else row.path)
-    if source and (row.neutral or pipeline.bundle.needs_rest or resting(source).at_rest):
-        rest = resting(source)
-    shots = faces.shots(row, pipeline.finder)
+    reference, source = None, row.neutral or (None if is_still(row.path) else row.path)
+    if source and (row.neutral or models.bundle.needs_reference or resting(source).looks_neutral):
+        reference = resting(source)
+    shots = faces.shots(row, models.finder)
     first = next(shots)
-    if pipeline.bundle.needs_rest and not rest:
-        raise faces.no_rest(row)
-    if rest and source == row.path:
+    if models.bundle.needs_reference and not reference:
+        raise faces.no_reference(row)
+    if reference and source == row.path:
         first = next(shots, first)
     for shot in chain([first], shots):
-        branches = _read(pipeline, shot, rest).branches
-        yield {name: pipeline.scorer.discounted(name, answer, rest) for name, answer in branches.items()}
+        branches = _read(models, shot, reference).branches
+        yield {name: models.scorer.adjusted(name, answer, reference) for name, answer in branches.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.errors import MienError
-from mien_training import fitting, splits, study
+from mien_training import experiment, fitting, splits
 from mien_training.evaluation.scores import Outcome, Scores
 
 FOLDS = 4
@@ -15,17 +15,17 @@ FOLDS = 4
 log = logging.getLogger("mien")
 
 
-def cross_validate(request: study.Request, split: str | None, folds: int | None) -> Scores:
-    prepared = study.prepare(request, with_test_rows=True)
+def cross_validate(request: experiment.Request, split: str | None, folds: int | None) -> Scores:
+    prepared = experiment.prepare(request, with_test_rows=True)
     if prepared.recipe and not prepared.recipe.on_own_data:
         raise MienError(f"the recipe {prepared.plan.name} has data of its own; train it, and then score the bundle")
     protocol, tests = _tests(prepared, split, folds)
-    measured = study.measurements(prepared)
-    takes = next(iter(measured.materials.values())).takes
+    measured = experiment.measurements(prepared)
+    samples = next(iter(measured.branch_inputs.values())).samples
     outcomes: list[Outcome] = []
     for number, test in enumerate(tests, 1):
         log.info("fold %d of %d", number, len(tests))
-        fitted = fitting.fit(prepared.plan, measured.materials, request.options.threads or 1, ~test[takes.rows])
+        fitted = fitting.fit(prepared.plan, measured.branch_inputs, request.options.threads or 1, ~test[samples.rows])
         outcomes += _outcomes(prepared, measured, fitted, test)
     problems = [problem for row, problem in measured.problems.items() if any(test[row] for test in tests)]
     for row in measured.problems.keys() - {row for row in measured.problems if any(test[row] for test in tests)}:
@@ -33,7 +33,7 @@ def cross_validate(request: study.Request, split: str | None, folds: int | None)
     return Scores(f"{prepared.plan.name}, {protocol}", prepared.plan.labels, prepared.plan.fusion, outcomes, problems)
 
 
-def _tests(prepared: study.Study, split: str | None, folds: int | None) -> tuple[str, list[Array]]:
+def _tests(prepared: experiment.Experiment, split: str | None, folds: int | None) -> tuple[str, list[Array]]:
     """The protocol in words, and for each fold which rows it tests on."""
     rows, seed = prepared.rows, prepared.plan.seed
     if any(row.part for row in rows):
@@ -51,13 +51,13 @@ def _tests(prepared: study.Study, split: str | None, folds: int | None) -> tuple
 
 
 def _outcomes(
-    prepared: study.Study, measured: study.Measurements, fitted: fitting.Fitted, test: Array
+    prepared: experiment.Experiment, measured: experiment.Measurements, fitted: fitting.Fitted, test: Array
 ) -> Iterator[Outcome]:
     answers: dict[int, dict[str, Array]] = {row: {} for row in np.flatnonzero(test).tolist()}
-    for name, material in measured.materials.items():
-        chosen = test[material.takes.rows] & material.takes.original & material.able
-        probabilities = fitting.answers(material, fitted, name, chosen)
-        rows, firsts = np.unique(material.takes.rows[chosen], return_index=True)
+    for name, inputs_of_branch in measured.branch_inputs.items():
+        chosen = test[inputs_of_branch.samples.rows] & inputs_of_branch.samples.original & inputs_of_branch.able
+        probabilities = fitting.answers(inputs_of_branch, fitted, name, chosen)
+        rows, firsts = np.unique(inputs_of_branch.samples.rows[chosen], return_index=True)
         for row, frames in zip(rows.tolist(), np.split(probabilities, firsts)[1:], strict=True):
             answers[row][name] = frames
     return (Outcome(prepared.rows[row].label, given, fitted.weights) for row, given in answers.items())

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from mien.arrays import Array
 from mien.model.features import Feature, Flow
 from mien_export.trained import TrainedCnn
-from mien_training.learners import augment, backbones, descent, networks, teacher
+from mien_training.learners import augment, backbones, networks, teacher, training_loop
 from mien_training.learners.contract import Examples, Learner, Model
 from mien_training.recipe import BasicCnnSettings, CnnSettings
-from mien_training.takes import as_fed
+from mien_training.samples import as_fed
 
 
 @dataclass
@@ -22,7 +22,7 @@ class CnnModel(Model):
     shape: tuple[int, ...]
 
     def logits(self, inputs: Array) -> Array:
-        return descent.outputs(self.network, as_fed(self.feature, inputs))
+        return training_loop.outputs(self.network, as_fed(self.feature, inputs))
 
     def save(self, folder: Path, name: str) -> TrainedCnn:
         networks.save_onnx(self.network, self.shape, folder / f"{name}.onnx")
@@ -52,7 +52,7 @@ class CnnLearner(Learner):
                 examples = teacher.taught(examples, self.settings.teacher, self._vary, seed, mirror=self.mirror)
         else:
             network = networks.basic(shape, classes)
-        descent.fit(network, examples, self.settings, self._vary, seed, [self.feature, self.mirror])
+        training_loop.fit(network, examples, self.settings, self._vary, seed, [self.feature, self.mirror])
         return CnnModel(self.feature, network, shape)
 
     def _vary(self, batch: Tensor) -> Tensor:

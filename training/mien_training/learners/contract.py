@@ -7,7 +7,7 @@ from pathlib import Path
 from mien.arrays import Array
 from mien.model.features import Feature
 from mien_export.trained import Classifier
-from mien_training.takes import as_fed
+from mien_training.samples import as_fed
 
 
 @dataclass(frozen=True)

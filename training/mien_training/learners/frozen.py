@@ -13,7 +13,7 @@ from mien.model.features import Feature
 from mien_export import graphs
 from mien_training import store
 from mien_training.recipe import InnerSettings
-from mien_training.takes import as_fed
+from mien_training.samples import as_fed
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from mien.files import sha256
 from mien.model.features import Pixels
 from mien_export.trained import TrainedSvm
 from mien_training import store
-from mien_training.learners import backbones, descent, networks
+from mien_training.learners import backbones, networks, training_loop
 from mien_training.learners.contract import Examples, Learner, Model
 from mien_training.learners.svm import SvmLearner, SvmModel
 from mien_training.recipe import HeadSettings, SvmSettings
@@ -37,7 +37,7 @@ class HeadModel(Model):
     svm: SvmModel
 
     def logits(self, inputs: Array) -> Array:
-        return self.svm.logits(descent.outputs(self.head, inputs))
+        return self.svm.logits(training_loop.outputs(self.head, inputs))
 
     def save(self, folder: Path, name: str) -> TrainedSvm:
         whole = nn.Sequential(_backbone(self.settings), self.head).eval()
@@ -63,7 +63,7 @@ class HeadLearner(Learner):
         identity = sha256(Path(settings.weights)) if settings.weights else backbones.REPOSITORIES[settings.backbone]
         with store.opened() as kept:
             return kept.apply(
-                partial(descent.outputs, network, batch=8), [identity, repr(network)], values, settings.backbone
+                partial(training_loop.outputs, network, batch=8), [identity, repr(network)], values, settings.backbone
             )
 
     def pretrain(self, examples: Examples, credit: str, seed: int) -> None:
@@ -73,12 +73,12 @@ class HeadLearner(Learner):
 
     def fit(self, examples: Examples, seed: int) -> HeadModel:
         head = self._trained(examples, self.settings, seed)
-        vectors = replace(examples, inputs=descent.outputs(head, examples.inputs))
+        vectors = replace(examples, inputs=training_loop.outputs(head, examples.inputs))
         return HeadModel(self.feature, self.settings, head, SvmLearner(self.feature, self.svm).fit(vectors, seed))
 
     def _trained(self, examples: Examples, schedule: HeadSettings, seed: int) -> nn.Module:
         torch.manual_seed(seed)
         head = copy.deepcopy(self.start) if self.start else networks.head(examples.inputs.shape[1:])
         classifier = nn.Linear(networks.HEAD_WIDTHS[-1], examples.targets.shape[1])
-        descent.fit(nn.Sequential(head, nn.Dropout(0.3), classifier), examples, schedule, nn.Identity(), seed)
+        training_loop.fit(nn.Sequential(head, nn.Dropout(0.3), classifier), examples, schedule, nn.Identity(), seed)
         return head

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from mien.model.fusion import softmax
-from mien_training.learners import backbones, descent
+from mien_training.learners import backbones, training_loop
 from mien_training.learners.contract import Examples
 from mien_training.recipe import TeacherSettings
 
@@ -17,7 +17,9 @@ GRID = 3  # the last layer sees position, since faces are aligned
 log = logging.getLogger("mien")
 
 
-def taught(examples: Examples, settings: TeacherSettings, vary: descent.Vary, seed: int, *, mirror: bool) -> Examples:
+def taught(
+    examples: Examples, settings: TeacherSettings, vary: training_loop.Vary, seed: int, *, mirror: bool
+) -> Examples:
     """The examples, with the teacher's opinion of each mixed into its target."""
     torch.manual_seed(seed)
     network = nn.Sequential(
@@ -27,9 +29,9 @@ def taught(examples: Examples, settings: TeacherSettings, vary: descent.Vary, se
         nn.Linear(backbones.RESNET_WIDTH * GRID**2, examples.targets.shape[1]),
     )
     log.info("tuning the teacher")
-    descent.fit(network, examples, settings, vary, seed, mirror)
+    training_loop.fit(network, examples, settings, vary, seed, mirror)
     ways = [examples.inputs, examples.inputs[..., ::-1].copy()] if mirror else [examples.inputs]
-    opinions = sum(softmax(descent.outputs(network, way)) for way in ways) / len(ways)
+    opinions = sum(softmax(training_loop.outputs(network, way)) for way in ways) / len(ways)
     targets = (1 - settings.share) * examples.targets + settings.share * opinions
     log.info("training on the teacher's answers")
     return replace(examples, targets=targets.astype("float32"))

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from mien.arrays import Array
-from mien.face.crop import Square
+from mien.face.crop import cut
+from mien.face.roi import RotatedRoi
 
 RELIT_SHARE = 0.25  # of shots, whose light has changed markedly since the others
 
@@ -39,7 +40,7 @@ class Camera:
         """A square BGR portrait as this camera sees it. Framing, focus and light shift between shots."""
         side, change = len(portrait), 3.5 if random.random() < RELIT_SHARE else 1
         x, y = side / 2 + random.normal(0, 0.01 * side, 2)
-        image = Square(x, y, side * random.uniform(0.95, 1.05), random.normal(0, 0.05)).cut(portrait, side)
+        image = cut(portrait, RotatedRoi(x, y, side * random.uniform(0.95, 1.05), random.normal(0, 0.05)), side)
         image = cv2.resize(image, (self.size, self.size), interpolation=cv2.INTER_AREA)
         if self.grey:
             image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)

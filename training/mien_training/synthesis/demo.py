@@ -12,8 +12,9 @@ import cv2
 import numpy as np
 
 from mien.capture.images import read_image
-from mien.face.crop import Square
-from mien.face.find import Finder
+from mien.face.crop import cut
+from mien.face.roi import RotatedRoi
+from mien.perception.finder import Finder
 from mien.runtime import open_runtime
 from mien_training.datasets import facekit
 from mien_training.synthesis.facs import shape_weights
@@ -41,7 +42,7 @@ SCRIPT = ((1.3, 2.9, SMILE), (4.0, 5.6, SURPRISE))  # start and end in seconds
 def render(portrait: Path, kit: Path, target: Path) -> None:
     finder, original = Finder(open_runtime()), read_image(portrait)
     face, width = finder.find(original)[0].region, original.shape[1]
-    image = Square(width / 2, face.y, 0.98 * width, face.angle).cut(original, WIDTH)
+    image = cut(original, RotatedRoi(width / 2, face.y, 0.98 * width, face.angle), WIDTH)
     puppet = Puppet(facekit.load(kit), image, finder.find(image)[0], np.random.default_rng(0))
     frames = []
     for t_s in np.arange(round(SECONDS * FPS)) / FPS:
@@ -50,13 +51,13 @@ def render(portrait: Path, kit: Path, target: Path) -> None:
             if (ramp := min(t_s - start_s, end_s - t_s, RAMP_S) / RAMP_S) > 0:
                 units = {unit: strength * math.sin(ramp * math.pi / 2) ** 2 for unit, strength in expression.items()}
         posed = puppet.render(shape_weights(units), yaw_deg=4 * math.sin(1.3 * t_s))
-        sway = Square(
+        sway = RotatedRoi(
             WIDTH / 2 + 25 * math.sin(t_s),
             WIDTH / 2 + 8 * math.sin(1.7 * t_s),
             0.9 * WIDTH,
             0.04 * math.sin(0.8 * t_s),
         )
-        frame = sway.cut(posed, WIDTH)[(WIDTH - HEIGHT) // 2 :][:HEIGHT]
+        frame = cut(posed, sway, WIDTH)[(WIDTH - HEIGHT) // 2 :][:HEIGHT]
         cv2.putText(
             frame,
             "synthetic",

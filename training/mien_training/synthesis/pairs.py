@@ -10,21 +10,22 @@ import numpy as np
 from mien.arrays import Array
 from mien.capture.images import read_image
 from mien.errors import MienError
-from mien.face.crop import Square
-from mien.face.find import Finder
+from mien.face import networks
+from mien.face.roi import RotatedRoi
 from mien.files import sha256
 from mien.flow.contract import FlowEngine
 from mien.flow.cpu import CpuFlow
-from mien.model.features import Sight, look, views_of
+from mien.model.features import AlignedFace, align_face, views_of
 from mien.model.labels import LABELS, NEUTRAL
+from mien.perception.finder import Finder
 from mien_training import faces, store, workers
 from mien_training.datasets.facekit import FaceKit
 from mien_training.datasets.london import Person
+from mien_training.samples import Column, Samples
 from mien_training.synthesis import facs
 from mien_training.synthesis.block_flow import BlockFlow
 from mien_training.synthesis.camera import Camera
 from mien_training.synthesis.puppet import Puppet, portrait
-from mien_training.takes import Column, Takes
 
 SITTING = (NEUTRAL, NEUTRAL, *LABELS) * 2  # what one draw of a person's muscles and wrinkles performs
 CAMERAS = 2  # for each sitting
@@ -41,7 +42,7 @@ class _Job:
     seed: int
 
 
-def takes(
+def samples(
     kit: FaceKit,
     train: Sequence[Person],
     validation: Sequence[Person],
@@ -49,10 +50,18 @@ def takes(
     columns: set[Column],
     seed: int,
     threads: int,
-) -> Takes:
+) -> Samples:
     """About `count` pairs a person. People whom an earlier run rendered in the same way are not rendered again."""
     job = _Job(kit, sorted(columns, key=repr), -(-count // (len(SITTING) * CAMERAS)), seed)
-    how = joblib.hash([kit, job.sittings, seed, [sha256(path) for path in sorted(Path(__file__).parent.glob("*.py"))]])
+    how = joblib.hash(
+        [
+            networks.VERSION,
+            kit,
+            job.sittings,
+            seed,
+            [sha256(path) for path in sorted(Path(__file__).parent.glob("*.py"))],
+        ]
+    )
     keys = {
         person: [joblib.hash([how, person.number, sha256(person.resting), repr(c)]) for c in [None, *job.columns]]
         for person in [*train, *validation]
@@ -65,14 +74,14 @@ def takes(
         labels, *values = (list(map(kept.get, same)) for same in zip(*keys.values(), strict=True))
     subjects = np.repeat([person.number for person in keys], list(map(len, labels)))
     every = np.ones(len(subjects), bool)
-    return Takes(
+    return Samples(
         rows=np.arange(len(subjects)),
         moments=np.zeros(len(subjects)),
         subjects=subjects,
         targets=np.eye(len(LABELS), dtype=np.float32)[np.concatenate(labels)],
         learn=every,
         original=every,
-        rested=every,
+        has_reference=every,
         columns=dict(zip(job.columns, map(np.concatenate, values), strict=True)),
         validation=np.isin(subjects, [person.number for person in validation]),
     )
@@ -83,29 +92,35 @@ def _measure(person: Person, job: _Job) -> list[Array]:
     # A network that has seen one engine's flow does worse on another's.
     engines: list[FlowEngine] = [CpuFlow(), CpuFlow(), CpuFlow(3, 5), CpuFlow(4, 0), BlockFlow(5), BlockFlow(7)]
     random = np.random.default_rng([job.seed, person.number])
-    takes = []
-    for label, rest, face in _pairs(person, job, random):
+    samples = []
+    for label, resting_face, face in _pairs(person, job, random):
         engine = engines[random.integers(len(engines))]
-        values = [c.feature.submit([rest if c.of_rest else face], [rest], engine).result()[0] for c in job.columns]
-        takes.append([LABELS.index(label), *values])
-    labels, *columns = map(np.array, zip(*takes, strict=True))
+        values = [
+            c.feature.submit([resting_face if c.of_reference else face], [resting_face], engine).result()[0]
+            for c in job.columns
+        ]
+        samples.append([LABELS.index(label), *values])
+    labels, *columns = map(np.array, zip(*samples, strict=True))
     return [labels, *map(store.compact, columns)]
 
 
-def _pairs(person: Person, job: _Job, random: np.random.Generator) -> Iterator[tuple[str, Sight, Sight]]:
+def _pairs(person: Person, job: _Job, random: np.random.Generator) -> Iterator[tuple[str, AlignedFace, AlignedFace]]:
     finder, views = faces.shared_finder("onnxruntime"), views_of(column.feature for column in job.columns)
     resting = _portrait(person.resting, finder)
     smiling = _portrait(person.smiling, finder) if person.smiling else None
     (landmarks, *_) = finder.find(resting)
 
-    def seen(image: Array, camera: Camera) -> list[Sight]:
-        shot, region = camera.shoot(image, random), Square(camera.size / 2, camera.size / 2, 0.82 * camera.size)
-        return [look(shot, face, views) for face in finder.mesh.settle(shot, [region])]
+    def seen(image: Array, camera: Camera) -> list[AlignedFace]:
+        shot, region = camera.shoot(image, random), RotatedRoi(camera.size / 2, camera.size / 2, 0.82 * camera.size)
+        return [align_face(shot, face, views) for face in finder.mesh.refine(shot, [region])]
 
     for _ in range(job.sittings):
         puppet = Puppet(job.kit, resting, landmarks, random)
         poses = random.normal(0, REST_TURN_DEG, (RESTS - 1, 2))
-        rests = [resting, *(puppet.render(facs.sample(NEUTRAL, random, silent=True), *pose) for pose in poses)]
+        resting_portraits = [
+            resting,
+            *(puppet.render(facs.sample(NEUTRAL, random, silent=True), *pose) for pose in poses),
+        ]
         shown = [
             smiling
             if label == "happiness" and smiling is not None and random.random() < REAL_SMILE_SHARE
@@ -113,7 +128,7 @@ def _pairs(person: Person, job: _Job, random: np.random.Generator) -> Iterator[t
             for label in SITTING
         ]
         for camera in [Camera.sample(random) for _ in range(CAMERAS)]:
-            references = [sight for rest in rests for sight in seen(rest, camera)]
+            references = [aligned for resting_face in resting_portraits for aligned in seen(resting_face, camera)]
             for label, image in zip(SITTING, shown, strict=True):
                 for face in seen(image, camera) if references else ():
                     yield label, references[random.integers(len(references))], face

@@ -9,9 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from mien.arrays import Array
 from mien.face.align import View
-from mien.face.crop import Square
+from mien.face.crop import cut
 from mien.face.landmarks import Landmarks
 from mien.face.points import POINTS_68
+from mien.face.roi import RotatedRoi
 from mien_training.datasets.facekit import FaceKit
 from mien_training.synthesis import wrinkles
 
@@ -31,7 +32,7 @@ PORTRAIT = View(size=288, span=3.4, centre=0.3)
 def portrait(image: Array, face: Landmarks) -> Array:
     """The head, upright and at a standard size."""
     square = PORTRAIT.square(face)
-    large = square.cut(image, 2 * PORTRAIT.size)
+    large = cut(image, square, 2 * PORTRAIT.size)
     return cv2.resize(large, (PORTRAIT.size, PORTRAIT.size), interpolation=cv2.INTER_AREA)
 
 
@@ -66,7 +67,7 @@ class Puppet:
         samples = np.mgrid[0:height:FIELD_STEP, 0:width:FIELD_STEP][::-1].transpose(1, 2, 0)
         self._samples = samples + FIELD_STEP / 2
         self._pixels = np.mgrid[:height, :width][::-1].transpose(1, 2, 0).astype(np.float32)
-        self._brightness = float(np.percentile(face.region._replace(side=face.size / 2).cut(image, 32), 90))
+        self._brightness = float(np.percentile(cut(image, face.region._replace(side=face.size / 2), 32), 90))
 
     def render(self, weights: dict[str, float], yaw_deg: float = 0.0, pitch_deg: float = 0.0) -> Array:
         """The portrait with these shapes applied. The head can turn by about fifteen degrees."""
@@ -126,7 +127,7 @@ def _skin_vertices(kit: FaceKit) -> Array:
     return np.union1d(nearest_first[first], kit.landmarks[36:48])
 
 
-def _ring(region: Square) -> Array:
+def _ring(region: RotatedRoi) -> Array:
     """Points around the head that stay put."""
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     offsets = np.column_stack([0.55 * np.cos(angles), 0.1 + 0.7 * np.sin(angles)])

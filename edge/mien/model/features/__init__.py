@@ -3,13 +3,24 @@
 from collections.abc import Iterable
 
 from mien.face.align import View
+from mien.model.features.base import AlignedFace, align_face
 from mien.model.features.flow import Flow
 from mien.model.features.pixels import Pixels
 from mien.model.features.shape import Displacement, Geometry, Positions
-from mien.model.features.sight import Sight, look
 from mien.model.features.texture import Gabor, Lbp
 
-__all__ = ["Displacement", "Feature", "Flow", "Gabor", "Geometry", "Lbp", "Pixels", "Positions", "Sight", "look"]
+__all__ = [
+    "AlignedFace",
+    "Displacement",
+    "Feature",
+    "Flow",
+    "Gabor",
+    "Geometry",
+    "Lbp",
+    "Pixels",
+    "Positions",
+    "align_face",
+]
 
 Feature = Pixels | Flow | Displacement | Positions | Geometry | Gabor | Lbp
 

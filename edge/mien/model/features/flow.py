@@ -11,7 +11,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.face.align import View
 from mien.flow.contract import FlowEngine
-from mien.model.features.sight import BaseFeature, Sight, level
+from mien.model.features.base import AlignedFace, BaseFeature, level
 from mien.runtime.contract import Pending
 
 MOTION_GAIN = 10.0  # a broad smile moves about a tenth of the eyes' distance
@@ -32,8 +32,10 @@ class Flow(BaseFeature, frozen=True, tag="flow"):
         if self.view.colour != "grey":
             raise ValueError("flow needs a grey view")
 
-    def submit(self, faces: Sequence[Sight], rests: Sequence[Sight], flow: FlowEngine) -> Pending[Array]:
-        before = [rest.views[self.view] for rest in rests]
+    def submit(
+        self, faces: Sequence[AlignedFace], references: Sequence[AlignedFace], flow: FlowEngine
+    ) -> Pending[Array]:
+        before = [reference.views[self.view] for reference in references]
         after = [face.anchored.get(self.view, face.views[self.view]) for face in faces]
         # Flow assumes constant brightness, and the resting frame may be minutes old.
         levelled = (np.array([level(view, 128, 48, cv2.CV_8U) for view in views]) for views in (before, after))

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.arrays import Array
 from mien.face.align import View
-from mien.model.features.sight import BaseFeature, Sight, level
+from mien.model.features.base import AlignedFace, BaseFeature, level
 
 
 class Pixels(BaseFeature, frozen=True, tag="pixels"):
@@ -27,7 +27,7 @@ class Pixels(BaseFeature, frozen=True, tag="pixels"):
         if len(self.mean) != len(self.deviation) or len(self.mean) not in (0, 1, self.view.channels):
             raise ValueError("`mean` and `deviation` go together, with one value each or one for each channel")
 
-    def measure(self, face: Sight) -> Array:
+    def measure(self, face: AlignedFace) -> Array:
         view = face.views[self.view]
         values = np.subtract(view, self.mean) / self.deviation if self.mean else level(view, 0, 1, cv2.CV_32F)
         return values[None] if values.ndim == 2 else values.transpose(2, 0, 1)

@@ -9,8 +9,8 @@ from mien.arrays import Array
 from mien.face.align import Alignment, frame_of
 from mien.face.points import POINTS_68, SUBSETS
 from mien.flow.contract import FlowEngine
+from mien.model.features.base import AlignedFace, BaseFeature
 from mien.model.features.flow import MOTION_GAIN
-from mien.model.features.sight import BaseFeature, Sight
 from mien.runtime.contract import Finished, Pending
 
 Subset = Literal["68", "inner", "mesh"]
@@ -35,7 +35,7 @@ class Positions(BaseFeature, frozen=True, tag="positions"):
     points: Subset
     align: Literal["head", "eyes", "none"] = "head"
 
-    def measure(self, face: Sight) -> Array:
+    def measure(self, face: AlignedFace) -> Array:
         points = face.landmarks.points[SUBSETS[self.points]]
         placed = points if self.align == "none" else frame_of(face.landmarks, self.align).to_head(points)
         return placed[:, :2].ravel()
@@ -54,8 +54,10 @@ class Displacement(BaseFeature, frozen=True, tag="displacement"):
     polar: bool = False
     positions: bool = False
 
-    def submit(self, faces: Sequence[Sight], rests: Sequence[Sight], flow: FlowEngine) -> Pending[Array]:
-        pairs = zip(faces, rests, strict=True)
+    def submit(
+        self, faces: Sequence[AlignedFace], references: Sequence[AlignedFace], flow: FlowEngine
+    ) -> Pending[Array]:
+        pairs = zip(faces, references, strict=True)
         moves = [self._shape(f, r if self.align == "first" else f) - self._shape(r, r) for f, r in pairs]
         rows = np.array(moves, np.float32) * np.float32(MOTION_GAIN)
         if self.polar:
@@ -65,8 +67,8 @@ class Displacement(BaseFeature, frozen=True, tag="displacement"):
             rows = np.hstack([rows, [MOTION_GAIN * self._shape(face, face) for face in faces]], dtype=np.float32)
         return Finished(rows)
 
-    def _shape(self, sight: Sight, framing: Sight) -> Array:
-        points = sight.landmarks.points[SUBSETS[self.points]]
+    def _shape(self, aligned: AlignedFace, framing: AlignedFace) -> Array:
+        points = aligned.landmarks.points[SUBSETS[self.points]]
         return frame_of(framing.landmarks, self.align).to_head(points)[:, :2].ravel()
 
 
@@ -86,7 +88,7 @@ class Geometry(BaseFeature, frozen=True, tag="geometry"):
 
     align: Literal["head", "eyes"] = "head"
 
-    def measure(self, face: Sight) -> Array:
+    def measure(self, face: AlignedFace) -> Array:
         x, y, _ = frame_of(face.landmarks, self.align).to_head(face.landmarks.points[POINTS_68]).T
         points = x + 1j * y
         distances = abs(points[PAIRS[0]] - points[PAIRS[1]])

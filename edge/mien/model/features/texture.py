@@ -9,7 +9,7 @@ import numpy as np
 from mien.arrays import Array
 from mien.face.align import View
 from mien.face.points import POINTS_68
-from mien.model.features.sight import BaseFeature, Sight, level, require_plain
+from mien.model.features.base import AlignedFace, BaseFeature, level, require_plain
 
 WAVELENGTHS_PX = (3.0, 3 * math.sqrt(2), 6.0)
 DIRECTIONS = 8
@@ -33,7 +33,7 @@ class Gabor(BaseFeature, frozen=True, tag="gabor"):
     def __post_init__(self) -> None:
         require_plain(self.view)
 
-    def measure(self, face: Sight) -> Array:
+    def measure(self, face: AlignedFace) -> Array:
         grey = level(face.views[self.view], 0, 1, cv2.CV_32F)
         to_view = cv2.invertAffineTransform(self.view.square(face.landmarks).to_image(self.view.size))
         parts = []
@@ -83,7 +83,7 @@ class Lbp(BaseFeature, frozen=True, tag="lbp"):
     def __post_init__(self) -> None:
         require_plain(self.view)
 
-    def measure(self, face: Sight) -> Array:
+    def measure(self, face: AlignedFace) -> Array:
         patterns = uniform_patterns(face.views[self.view])
         side = len(patterns)
         nearness = (1 - abs((np.arange(side) + 0.5) * BLOCKS / side - 0.5 - np.arange(BLOCKS)[:, None])).clip(0)

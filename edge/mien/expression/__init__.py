@@ -1,1 +1,0 @@
-"""From per-frame probabilities to settled labels. No I/O: callers pass the time in."""

@@ -1,0 +1,45 @@
+"""Where the converted face models live on this machine."""
+
+from pathlib import Path
+
+import msgspec
+
+from mien.children import run_prepare
+from mien.files import cache_folder, sha256
+from mien.limits import MAX_FACES
+from mien.runtime.contract import Graphs
+
+# Bundles and cached features record this. It changes with anything that moves the landmarks.
+VERSION = "mediapipe-0.10.21/2"
+SHORT_RANGE, FULL_RANGE = "near", "far"  # The two detectors' files have these names.
+DETECTORS = (SHORT_RANGE, FULL_RANGE)
+NAMES = (*DETECTORS, "mesh", "narrow")
+REFERENCES = Path(__file__).with_name("references")
+SHIPPED = Path(__file__).with_name("converted")  # only the Debian package has it
+HASHES = "hashes.json"
+
+
+def folder() -> Path:
+    """The number in the name rises whenever the conversion changes, so that upgrades convert afresh."""
+    return SHIPPED if SHIPPED.is_dir() else cache_folder() / "face-models-2"
+
+
+def path(name: str) -> Path:
+    return folder() / f"{name}.onnx"
+
+
+def graphs(name: str) -> Graphs:
+    return Graphs(path(name), REFERENCES / f"{name}.npz", max_batch=1 if name in DETECTORS else MAX_FACES)
+
+
+def intact() -> bool:
+    try:
+        hashes = msgspec.json.decode((folder() / HASHES).read_bytes(), type=dict[str, str])
+        return all(sha256(path(name)) == hashes.get(name) for name in NAMES)
+    except (OSError, msgspec.DecodeError):
+        return False
+
+
+def ensure() -> None:
+    if not intact():
+        run_prepare("--runtime=onnxruntime")  # which needs no engines

@@ -1,0 +1,71 @@
+"""What perception tells the policy about each face. It holds no pixels, and can be saved and replayed."""
+
+import zlib
+
+import msgspec
+import numpy as np
+
+from mien.arrays import Array
+from mien.events.protocol import Box, Pose, Reason
+
+Scores = tuple[float, ...]  # It holds a probability for each label.
+
+
+class Quality(msgspec.Struct, frozen=True, array_like=True):
+    size_px: float  # This is the longer side of the face.
+    signal_to_noise: float
+    presence: float  # These are the mesh's log-odds that it sees a face.
+    obstacle: Reason | None  # It says why the scores should not be trusted.
+
+
+class ReferenceInfo(msgspec.Struct, frozen=True, array_like=True):
+    """It describes the neutral reference that a face was compared with."""
+
+    turn_deg: float  # The head has turned this far since.
+    neutral_score: float
+
+
+class FaceMeasurement(msgspec.Struct, frozen=True, array_like=True):
+    """It holds what the networks made of one face in one frame."""
+
+    packed_landmarks: bytes
+    lip_gap: float  # Its unit is the eyes' distance.
+    quality: Quality
+    branches: dict[str, Scores]  # Each branch that could answer has an entry, over the bundle's own labels.
+    scores: Scores  # This is their fusion, over the labels of live video.
+    neutral_score: float  # Appearance alone gives neutral this score.
+    reference: ReferenceInfo | None
+
+    @property
+    def landmarks(self) -> Array:
+        """Return x and y of the 68 points in head space, which stay put as the head moves and turns."""
+        return np.frombuffer(self.packed_landmarks, "<f2").reshape(68, 2)
+
+
+class FaceObservation(msgspec.Struct, frozen=True, array_like=True):
+    """It describes one confirmed track in one frame. A track that is no longer observed has ended."""
+
+    track: int
+    t_s: float
+    visible: bool
+    box: Box  # Its edges are shares of the frame's width and height.
+    pose: Pose
+    measurement: FaceMeasurement | None  # It is None where the face was hidden, or only followed.
+
+
+class FrameObservation(msgspec.Struct, frozen=True, array_like=True):
+    t_s: float
+    faces: tuple[FaceObservation, ...]  # The oldest track comes first.
+
+
+def pack_landmarks(points: Array) -> bytes:
+    return points.astype("<f2").tobytes()
+
+
+def encode(frames: list[FrameObservation]) -> bytes:
+    """Return the content of a file of observations."""
+    return zlib.compress(msgspec.msgpack.encode(frames))
+
+
+def decode(content: bytes) -> list[FrameObservation]:
+    return msgspec.msgpack.decode(zlib.decompress(content), type=list[FrameObservation])

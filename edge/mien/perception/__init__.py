@@ -1,0 +1,1 @@
+"""Everything that reads pixels: detection, the mesh, neutral references and scoring. It knows no settled label."""

@@ -1,0 +1,164 @@
+"""The perception of one camera. It does what tracking asks for, and ends each frame with observations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mien.arrays import Array
+from mien.events.protocol import Box
+from mien.face.landmarks import Landmarks
+from mien.face.points import POINTS_68
+from mien.face.roi import RotatedRoi, Shift
+from mien.model.fusion import raise_neutral
+from mien.model.labels import NEUTRAL
+from mien.observation import FaceMeasurement, FaceObservation, FrameObservation, ReferenceInfo, pack_landmarks
+from mien.perception import quality
+from mien.perception.detector import plan_scans
+from mien.perception.finder import Finder
+from mien.perception.mesh import Mesh
+from mien.perception.patch_tracker import PatchTracker
+from mien.perception.reference import NeutralReferences
+from mien.perception.scene_change import SceneChangeFilter
+from mien.perception.scorer import Prediction, Scorer
+from mien.perception.template import AppearanceTemplate
+from mien.tracking.track import Motion, Track
+from mien.tracking.tracker import Search
+
+
+@dataclass(frozen=True)
+class MeasuredFace:
+    landmarks: Landmarks
+    template: AppearanceTemplate
+
+    @classmethod
+    def of(cls, image: Array, landmarks: Landmarks) -> "MeasuredFace":
+        return cls(landmarks, AppearanceTemplate.of(image, landmarks))
+
+    @property
+    def region(self) -> RotatedRoi:
+        return self.landmarks.region
+
+    @property
+    def descriptor(self) -> Array:
+        return self.template.descriptor
+
+
+FaceTrack = Track[MeasuredFace]
+
+
+@dataclass
+class FaceMemory:
+    """It holds the pixels that perception keeps for a track, which end with the track."""
+
+    references: NeutralReferences
+    seen: MeasuredFace | None = None  # This is the latest measurement that has been taken up.
+    prediction: Prediction | None = None  # This is the latest one.
+    reference: Prediction | None = None  # That prediction was made against this one.
+    patch: PatchTracker | None = None
+
+
+class CameraPerception:
+    """Every method takes the current BGR frame, whose width and height are `size`.
+
+    `given_reference`, if any, is the neutral reference of whichever face is largest.
+    """
+
+    def __init__(
+        self, finder: Finder, mesh: Mesh, scorer: Scorer, size: tuple[int, int], given_reference: Prediction | None
+    ) -> None:
+        self._finder, self._mesh, self._scorer = finder, mesh, scorer
+        self._size, self._given_reference = size, given_reference
+        self._scene = SceneChangeFilter()
+        self.scans = plan_scans(*size)
+        self.memories: dict[FaceTrack, FaceMemory] = {}
+
+    def follow(self, image: Array, expected: Mapping[FaceTrack, Shift]) -> dict[FaceTrack, Motion]:
+        """Return how each of these tracks has moved, by its patch alone."""
+        patches = {track: memory.patch for track, memory in self.memories.items() if memory.patch}
+        return {track: patches[track].motion(image, shift) for track, shift in expected.items() if track in patches}
+
+    def measure(self, image: Array, regions: Mapping[FaceTrack, RotatedRoi]) -> dict[FaceTrack, MeasuredFace]:
+        """Return the face in each track's region, where there is one."""
+        faces = self._mesh.follow(image, list(regions.values()))
+        return {track: MeasuredFace.of(image, face) for track, face in zip(regions, faces, strict=True) if face}
+
+    def detect(self, image: Array, t_s: float, search: Search) -> list[MeasuredFace]:
+        """Return the faces that no track follows, largest first."""
+        scans = [self.scans[index] for index in search.scans]
+        if search.empty:
+            scans = self._scene.take_changed(image, scans, t_s)
+        else:
+            self._scene.forget()
+        return [MeasuredFace.of(image, face) for face in self._finder.search(image, scans, search.known)]
+
+    def observe(self, image: Array, t_s: float, tracks: Mapping[int, FaceTrack]) -> FrameObservation:
+        """Describe every confirmed track, scoring those that have a new measurement."""
+        least_score = self._scorer.bundle.gate.rest_above
+        self.memories = {t: self.memories.get(t) or FaceMemory(NeutralReferences(least_score)) for t in tracks.values()}
+        fresh = [
+            track for track in tracks.values() if track.visible and track.measurement is not self.memories[track].seen
+        ]
+        for track in fresh:
+            self._prepare(image, track)
+        references = [self._reference(track) for track in fresh]
+        faces = [track.measurement.landmarks for track in fresh]
+        predictions = self._scorer.predict(image, faces, references) if fresh else []
+        measurements = {
+            track: self._record(track, prediction, reference, t_s)
+            for track, prediction, reference in zip(fresh, predictions, references, strict=True)
+        }
+        observations = []
+        for number, track in tracks.items():
+            face = track.measurement.landmarks
+            box = relative_box(face, track.shift, self._size)
+            observations.append(
+                FaceObservation(number, t_s, track.visible, box, face.head.pose, measurements.get(track))
+            )
+        return FrameObservation(t_s, tuple(observations))
+
+    def _prepare(self, image: Array, track: FaceTrack) -> None:
+        """Bring a track's patch up to its new measurement, and hold back references that may be another person's."""
+        memory = self.memories[track]
+        memory.seen = track.measurement
+        memory.patch = PatchTracker(image, track.measurement.landmarks) if track.may_coast else None
+        if track.doubted:
+            memory.references.suspend()
+        memory.references.restore_if(track.resembles)
+
+    def _reference(self, track: FaceTrack) -> Prediction | None:
+        if self._given_reference:
+            visible = (other for other in self.memories if other.visible)
+            if track is max(visible, key=lambda other: other.measurement.landmarks.size):
+                return self._given_reference
+        return self.memories[track].references.nearest(track.measurement.landmarks)
+
+    def _record(
+        self, track: FaceTrack, prediction: Prediction, reference: Prediction | None, t_s: float
+    ) -> FaceMeasurement:
+        """Remember a prediction, consider it as a reference, and return it without its pixels."""
+        memory, face, bundle = self.memories[track], prediction.face.landmarks, self._scorer.bundle
+        memory.prediction, memory.reference = prediction, reference
+        scores, neutral = prediction.scores, bundle.labels.index(NEUTRAL)
+        if not bundle.manifest.gate:  # Its own branches have never seen a live face at rest.
+            scores = raise_neutral(scores, neutral, prediction.neutral_score)
+        assessed = quality.assess(prediction.face)
+        if not assessed.obstacle:
+            calm = bool(scores.argmax() == neutral)
+            memory.references.consider(prediction, track.measurement.template, t_s, calm=calm)
+        return FaceMeasurement(
+            pack_landmarks(face.head.to_head(face.points[POINTS_68])[:, :2]),
+            face.lip_gap,
+            assessed,
+            {name: tuple(answer.tolist()) for name, answer in prediction.branches.items()},
+            tuple(scores.tolist()),
+            prediction.neutral_score,
+            ReferenceInfo(face.turn_deg(reference.face.landmarks), reference.neutral_score) if reference else None,
+        )
+
+
+def relative_box(face: Landmarks, shift: Shift, size: tuple[int, int]) -> Box:
+    """Return a face's box after it has moved, in shares of the width and height of its frame, and within them."""
+    left, top, right, bottom = (
+        min(max((edge + moved) / side, 0.0), 1.0)
+        for edge, moved, side in zip(face.box, shift * 2, size * 2, strict=True)
+    )
+    return left, top, right, bottom

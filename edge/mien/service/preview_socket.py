@@ -1,0 +1,145 @@
+"""The one way that pixels leave the daemon: a second socket, for root and the daemon's own user.
+
+A client sends a camera's name, and gets that camera's next `Preview`. Until one does, a frame costs one look-up.
+A client may also send a whole source, which heartbeats never show, and gets the name of the camera that reads it.
+"""
+
+import logging
+import os
+import queue
+import socket
+import struct
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, closing, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import msgspec
+
+from mien.arrays import Array
+from mien.capture.sources import Source
+from mien.capture.worker import Job
+from mien.errors import MienError
+from mien.events.client import Event
+from mien.events.listener import listening
+from mien.events.protocol import Face
+from mien.pipeline.camera import CameraPipeline
+from mien.pipeline.preview import Preview, preview
+
+MAX_CLIENTS = 16
+MAX_REQUEST_BYTES = 65536
+WHO_READS = b"\0"  # comes before a source, and never starts a camera's name
+WAIT_S = 2.0  # for a frame, after which the answer is empty
+CREDENTIALS = struct.Struct("3i")  # struct ucred: process, user, group
+
+log = logging.getLogger("mien")
+
+
+def preview_path(events: Path) -> Path:
+    return events.with_name(f"{events.name}.view")
+
+
+class PreviewServer:
+    def __init__(self, cameras: Callable[[], Mapping[str, Job]]) -> None:
+        self._cameras = cameras
+        self._waiting: dict[queue.SimpleQueue[Preview], str] = {}
+        self._places = threading.Semaphore(MAX_CLIENTS)
+        self._stack = ExitStack()
+
+    def open(self, event_sockets: Iterable[Path]) -> None:
+        for path in event_sockets:
+            try:
+                listener = self._stack.enter_context(listening(preview_path(path), 0o600))
+            except MienError as error:
+                log.warning("`mien view` and `mien record` will not work: %s", error)
+            else:
+                threading.Thread(target=self._accept, args=[listener], daemon=True).start()
+
+    def answer(self, camera: str, pipeline: CameraPipeline, image: Array, faces: list[Face]) -> None:
+        """Serve whoever waits for this camera. Call it from the inference thread, while the pixels are valid."""
+        if self._waiting and (asking := [box for box, name in self._waiting.copy().items() if name == camera]):
+            with suppress(MienError):  # a failing GPU is the next frame's to report, so that this one's events go out
+                seen = preview(pipeline, image, faces)
+                for box in asking:
+                    self._waiting.pop(box, None)
+                    box.put(seen)
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _accept(self, listener: socket.socket) -> None:
+        with suppress(OSError):
+            while True:
+                with listener.accept()[0] as link:
+                    _, user, _ = CREDENTIALS.unpack(
+                        link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, CREDENTIALS.size)
+                    )
+                    if user in (0, os.geteuid()) and self._places.acquire(blocking=False):
+                        threading.Thread(target=self._answer, args=[Connection(link.detach())], daemon=True).start()
+
+    def _answer(self, link: Connection) -> None:
+        with link, suppress(OSError, EOFError):
+            while True:
+                request = link.recv_bytes(MAX_REQUEST_BYTES)
+                if request.startswith(WHO_READS):
+                    readers = (name for name, job in self._cameras().items() if _who_reads(job.source) == request)
+                    link.send_bytes(next(readers, "").encode())
+                    continue
+                box: queue.SimpleQueue[Preview] = queue.SimpleQueue()
+                self._waiting[box] = request.decode(errors="replace")
+                try:
+                    link.send_bytes(msgspec.msgpack.encode(box.get(timeout=WAIT_S)))
+                except queue.Empty:
+                    self._waiting.pop(box, None)
+                    link.send_bytes(b"")
+        self._places.release()
+
+
+class PreviewClient:
+    def __init__(self, events: Path) -> None:
+        with socket.socket(socket.AF_UNIX) as link:
+            try:
+                link.connect(str(preview_path(events)))
+            except PermissionError as error:
+                raise MienError("only root and the daemon's own user may see its pictures; use sudo") from error
+            except OSError as error:
+                raise MienError(
+                    f"no daemon with cameras is at {events}; start `mien run`, or name its socket"
+                ) from error
+            self._link = Connection(link.detach())
+
+    def next(self, camera: str) -> Preview | None:
+        """None if that camera gives no frame."""
+        answer = self._ask(camera.encode())
+        return msgspec.msgpack.decode(answer, type=Preview) if answer else None
+
+    def reader_of(self, source: Source) -> str | None:
+        return self._ask(_who_reads(source)).decode() or None
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _ask(self, request: bytes) -> bytes:
+        try:
+            self._link.send_bytes(request)
+            if not self._link.poll(3 * WAIT_S):
+                raise TimeoutError
+            return self._link.recv_bytes()
+        except (OSError, EOFError) as error:
+            raise MienError("the daemon stopped or refused us; see its log, and run as root or as its user") from error
+
+
+def camera_reading(source: Source, heartbeat: Event | None, events: Path) -> str | None:
+    """The name of the daemon's camera that reads this very source. None if there is none, or we may not ask."""
+    cameras = sorted(heartbeat.cameras if heartbeat else [], key=lambda camera: camera.state != "up")
+    alike: str | None = next((camera.camera for camera in cameras if camera.source == source.name), None)
+    if not alike or source.name_is_whole:
+        return alike
+    with suppress(MienError), closing(PreviewClient(events)) as previews:
+        return previews.reader_of(source)
+    return None
+
+
+def _who_reads(source: Source) -> bytes:
+    return WHO_READS + msgspec.msgpack.encode(source)

@@ -1,0 +1,54 @@
+"""One branch's inputs for every take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.arrays import Array
+from mien.model.fusion import Tuning, against_reference
+from mien_training.learners.contract import Examples, Model
+from mien_training.plan import Part
+from mien_training.samples import Samples
+
+CHUNK = 1024
+
+
+@dataclass(frozen=True)
+class BranchInputs:
+    part: Part
+    samples: Samples
+    inputs: list[Array]  # encoded; one for each flow engine, the one in use first
+    references: Array | None  # encoded, where the branch discounts them
+
+    @classmethod
+    def of(cls, part: Part, samples: Samples) -> "BranchInputs":
+        inputs = [part.learner.encode(samples.columns[column]) for column in part.columns]
+        references = inputs.pop() if part.columns[-1].of_reference else None
+        if references is not None and part.since_rest:
+            return cls(part, samples, [inputs[0] - references], None)
+        return cls(part, samples, inputs, references)
+
+    @property
+    def able(self) -> Array:
+        """The takes on which the branch can answer."""
+        return self.samples.has_reference | (not self.part.relative)
+
+    def examples(self, chosen: Array) -> Examples:
+        inputs = (
+            np.stack([values[chosen] for values in self.inputs], axis=1) if self.inputs[1:] else self.inputs[0][chosen]
+        )
+        targets, rows = (
+            values[chosen].repeat(len(self.inputs), axis=0) for values in (self.samples.targets, self.samples.rows)
+        )
+        return Examples(inputs.reshape(-1, *self.inputs[0].shape[1:]), targets, rows)
+
+    def logits(self, model: Model, chosen: Array, *, of_reference: bool = False) -> Array:
+        inputs = self.references if of_reference and self.references is not None else self.inputs[0]
+        indices = np.flatnonzero(chosen)
+        parts = [model.logits(inputs[indices[at : at + CHUNK]]) for at in range(0, len(indices), CHUNK)]
+        return np.vstack([np.zeros((0, self.samples.targets.shape[1])), *parts])
+
+    def adjusted(self, probabilities: Array, at_rest: Array | None, chosen: Array, tuning: Tuning | None) -> Array:
+        """Return a branch's answers on the chosen samples, as they enter the fusion."""
+        compared = against_reference(probabilities, at_rest, self.part.rest_discount, tuning)
+        return np.where(self.samples.has_reference[chosen, None], compared, probabilities)
