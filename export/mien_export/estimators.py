@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
-from sklearn.models import Models
+from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
 
 from mien.arrays import Array
@@ -53,7 +53,7 @@ def members(estimator: Any) -> Iterator[Member]:
             yield Member(estimator)
         case FrozenEstimator():
             yield from members(estimator.estimator)
-        case Models():
+        case Pipeline():
             steps = tuple(step for _, step in estimator.steps[:-1] if step not in (None, "passthrough"))
             yield from (replace(member, steps=steps + member.steps) for member in members(estimator[-1]))
         case Tempered():
