@@ -1,4 +1,4 @@
-"""Copies a dataset's stills at one crop and resolution, so that no label can be told by where its pictures came from.
+"""Copy a dataset's stills at one crop and resolution, so that no label can be told by where its pictures came from.
 
 usage: common_crop.py DATASET.csv OUT
 """
@@ -14,7 +14,8 @@ from mien.face.align import View
 from mien.perception.finder import Finder
 from mien.runtime import open_runtime
 
-# As small and as coarse as the tightest crops in common copies of CK+. The margin gives the detector a head's room.
+# This is as small and coarse as the tightest crops in common copies of CK+. The margin gives the detector a head's
+# room.
 CROP = View(size=104, span=1.72, centre=0.15, align="eyes")
 SHOWN_PX, MARGIN_PX = 208, 104
 

@@ -1,4 +1,4 @@
-"""Times one library on saved frames, in that library's own environment: `contender.py NAME FRAMES.npy`."""
+"""Time one library on saved frames, in that library's own environment: `contender.py NAME FRAMES.npy`."""
 
 import itertools
 import json
@@ -11,8 +11,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-Step = Callable[[Any], bool]  # whether it found a face in this frame
-WARM_UP = 60  # frames; enough for mien to find the resting face that its motion branches need
+Step = Callable[[Any], bool]  # A step returns whether it found a face in the frame.
+WARM_UP = 60  # This many frames let mien find the neutral reference that its motion branches need.
 
 
 def with_mien(*, every_frame: bool) -> Step:

@@ -1,4 +1,4 @@
-"""CPU time for a 640x480 frame: mien beside its peers, one thread each, taking turns in one run.
+"""Measure the CPU time for a 640x480 frame: mien beside its peers, one thread each, taking turns in one run.
 
 Run it with `make benchmark`, which installs each peer in an environment of its own. Beside each time is the
 share of frames in which a face was found.
@@ -27,7 +27,7 @@ ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TF_NUM_I
 
 
 def filled(clip: Path) -> list[Array]:
-    """Scaled to fill the frame, and played forwards then backwards so that rounds join without a cut."""
+    """Return a clip's frames scaled to fill the picture, forwards then backwards so that rounds join without a cut."""
     frames = []
     for image, _ in itertools.islice(recordings.frames(clip), MAX_FRAMES):
         scale = max(WIDTH / image.shape[1], HEIGHT / image.shape[0])

@@ -54,12 +54,12 @@ def through_recognizer(frames: list[Array]) -> Iterator[tuple[str, str]]:
 
 
 def through_analyze(videos: dict[int, Path]) -> Iterator[tuple[str, str]]:
-    """`videos` are by their count of frames."""
+    """Yield the time and memory of `analyze` on each video. `videos` are keyed by their count of frames."""
     for frames, video in videos.items():
         start_s = time.monotonic()
         process = subprocess.Popen(module_command("mien", "analyze", str(video)), stdout=subprocess.DEVNULL)
         peak_kb = 0
-        while process.poll() is None:  # the kernel's own peak would count our memory, from before the exec
+        while process.poll() is None:  # The kernel's own peak would count our memory, from before the exec.
             peak_kb = max(peak_kb, _kilobytes(process.pid, "status", "VmHWM:"))
             time.sleep(0.02)
         yield f"`analyze`, {frames} frames", f"{time.monotonic() - start_s:.2f} s, {peak_kb / 1024:.0f} MB"

@@ -26,7 +26,7 @@ TURNS, TURN_S = 7, 0.1
 
 
 def race(*calls: Callable[[], object]) -> list[float]:
-    """Each one's median CPU milliseconds, taking turns."""
+    """Return each call's median CPU milliseconds. The calls take turns."""
     times_ms: list[list[float]] = [[] for _ in calls]
     for _ in range(TURNS):
         for call, times in zip(calls, times_ms, strict=True):
@@ -39,7 +39,7 @@ def race(*calls: Callable[[], object]) -> list[float]:
 
 
 def multiply_adds(path: Path) -> int:
-    """Of a network's convolutions, for one face."""
+    """Return the multiply-adds of a network's convolutions, for one face."""
     graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
     sides = {value.name: value.type.tensor_type.shape.dim[2:] for value in (*graph.value_info, *graph.output)}
     weights = {tensor.name: math.prod(tensor.dims) for tensor in graph.initializer}
@@ -50,7 +50,7 @@ def multiply_adds(path: Path) -> int:
 
 
 def floors() -> None:
-    """A floor is a network's arithmetic at the rate of a large FP32 matrix product."""
+    """Print each network's time beside its floor: its arithmetic at the rate of a large FP32 matrix product."""
     square, runtime = np.ones((512, 512), np.float32), open_runtime("onnxruntime")
     print("| network | ms | its floor in FP32, ms |\n|---|---|---|")
     for graphs in open_bundle().networks():

@@ -1,15 +1,15 @@
-"""Prints the pan and tilt that would point a robot's head at the nearest face, ten times a second."""
+"""Print the pan and tilt that would point a robot's head at the nearest face, ten times a second."""
 
 import asyncio
 import math
 
 import mien
 
-FIELD_DEG = (62.0, 48.0)  # your camera's, across and down
+FIELD_DEG = (62.0, 48.0)  # Set this to your camera's field of view, across and down.
 
 
 def angle_deg(position: float, field_deg: float) -> float:
-    """From the picture's centre to a position in 0..1."""
+    """Return the angle from the picture's centre to a position in 0..1."""
     return math.degrees(math.atan((2 * position - 1) * math.tan(math.radians(field_deg / 2))))
 
 

@@ -1,4 +1,4 @@
-"""Greets each person once, when they have smiled for a second. It polls, as a fixed-rate control loop would."""
+"""Greet each person once, when they have smiled for a second. This polls, as a fixed-rate control loop would."""
 
 import time
 

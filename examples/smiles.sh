@@ -1,3 +1,3 @@
 #!/bin/sh
-# Prints a line for each smile. It needs socat and jq.
+# Print a line for each smile. This needs socat and jq.
 socat -u "UNIX-CONNECT:${MIEN_SOCKET:-/run/mien/events.sock}" - | jq --unbuffered -r 'select(.type == "expression" and .label == "happiness") | "face \(.face) smiles"'

@@ -25,7 +25,7 @@ def choose(kind: str, name: str, openers: Mapping[str, Callable[[], T]], passed_
     for candidate in openers if name == "auto" else [name]:
         try:
             opened = openers[candidate]()
-        except Exception as error:  # vendors' libraries fail in every way, from their import on
+        except Exception as error:  # Vendors' libraries fail in every way, from their import on.
             cause = error if isinstance(error, MienError) else f"{error}; {INSTALLS[candidate]}"
             reasons.append(f"the {candidate} {kind} is unusable: {cause}")
         else:

@@ -14,18 +14,18 @@ from mien.errors import MienError
 from mien.memory import anonymous_file
 
 PREPARE_S = 3600.0
-# Called every second that this thread waits for `mien prepare`, so that a watchdog can tell the wait from a hang.
+# A thread calls this every second that it waits for a `Preparation`, so that a watchdog can tell the wait from a hang.
 while_preparing: ContextVar[Callable[[], None]] = ContextVar("while_preparing", default=lambda: None)
 
 
 def module_command(name: str, *arguments: str) -> list[str]:
-    """`python -m`, except that a file in the working directory cannot stand in for a library."""
+    """Return a command like `python -m`, under which a file in the working directory cannot stand in for a library."""
     run = f"import runpy; runpy.run_module({name!r}, run_name='__main__', alter_sys=True)"
     return [sys.executable, "-c", f"import sys; sys.path[:] = filter(None, sys.path); {run}", *arguments]
 
 
 def memory_log() -> TextIO:
-    """A file to take a child's errors, since a pipe or a disk could fill."""
+    """Return an in-memory file for a child's errors, since a pipe or a disk could fill."""
     return os.fdopen(anonymous_file("mien-log"), errors="replace")
 
 
@@ -39,7 +39,7 @@ class Preparation:
         self._deadline_s = time.monotonic() + PREPARE_S
 
     def finished(self, wait_s: float = 0.0) -> bool:
-        """Raises its error if it failed."""
+        """Return whether the child has succeeded, after waiting up to `wait_s`. Raise its error if it has failed."""
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(wait_s)
         if (status := self._child.returncode) is None and time.monotonic() > self._deadline_s:
@@ -63,8 +63,8 @@ def run_prepare(*arguments: str) -> None:
 
 
 def last_words(status: int, stderr: str) -> str | None:
-    """The error with which a child of ours exited, unless a signal ended it."""
-    stderr = re.sub(r"Exception ignored.*\nTraceback.*\n(?: .*\n)*.*\n?", "", stderr)  # from the clean-up after it
-    lines = stderr.rpartition("Traceback (most recent call last):")[2].splitlines()  # a crash outranks earlier logs
+    """Return the error with which a child of ours exited, or None if a signal ended it or it printed nothing."""
+    stderr = re.sub(r"Exception ignored.*\nTraceback.*\n(?: .*\n)*.*\n?", "", stderr)  # The clean-up prints these.
+    lines = stderr.rpartition("Traceback (most recent call last):")[2].splitlines()  # A crash outranks earlier logs.
     ours = [line.removeprefix("mien: ") for line in lines if line.startswith("mien: ")]
     return (ours or lines)[-1] if lines and status > 0 else None

@@ -2,8 +2,8 @@
 
 
 class MienError(Exception):
-    """A problem that the user can fix. The message is one line: the cause, then the remedy."""
+    """The user can fix this problem. The message is one line: the cause, then the remedy."""
 
 
 class RestartError(MienError):
-    """A problem that a new process is likely to be free of."""
+    """A new process is likely to be free of this problem."""

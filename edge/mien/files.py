@@ -94,7 +94,7 @@ def _scratch_beside(target: Path) -> Iterator[Path]:
 
 
 def _flush(path: Path) -> None:
-    """Without it, a cut in power can leave a new name on an empty file."""
+    """Sync a file or a folder to the disk, since a cut in power can otherwise leave a new name on an empty file."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

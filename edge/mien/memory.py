@@ -7,7 +7,7 @@ MFD_CLOEXEC = 1
 
 
 def anonymous_file(label: str) -> int:
-    """A descriptor that the caller closes. The file is in no folder, and is gone when its last user is.
+    """Return a new file's descriptor, for the caller to close. The file is in no folder, and goes with its last user.
 
     This calls the C library, because some builds of Python, such as conda-forge's, leave the call out of `os`.
     A file in /dev/shm would not do: a container has only 64 MB there.

@@ -14,7 +14,7 @@ HIDDEN = "..."
 _SCHEME = re.compile(r"([a-z][a-z0-9]*)://", re.I)
 # An @ after the host may end a password that holds a slash, and then what looks like the host is part of it.
 _HOST = re.compile(r"(?:[^/?#]*@)?((?:[a-z0-9._-]+|\[[0-9a-f:.]+\])(?::\d{1,5})?)(?:[/?#][^@]*)?", re.I)
-# A word of a pipeline, with any quoted or escaped text in it. A quote that is never closed takes all the rest.
+# This matches a word of a pipeline, with any quoted or escaped text in it. An unclosed quote takes all the rest.
 _WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|=\s*|[^\s"'\\=])+""", re.S)
 
 
@@ -23,13 +23,13 @@ def scheme_of(text: str) -> str | None:
 
 
 def shown_url(url: str) -> str:
-    """Its scheme, host and port, or only its scheme if the host cannot be told from a password."""
+    """Return a URL's scheme, host and port, or only its scheme if the host cannot be told from a password."""
     host = _HOST.fullmatch(url.partition("://")[2])
     return f"{scheme_of(url)}://{host[1] if host else HIDDEN}"
 
 
 def element_names(pipeline: str) -> list[str]:
-    """The first word of a GStreamer pipeline and those that follow a link, leaving out caps and URLs."""
+    """Return the first word of a GStreamer pipeline and those that follow a link, leaving out caps and URLs."""
     words = ["!", *_WORD.findall(re.sub(r"\s+=", "=", pipeline))]
     return [word for link, word in pairwise(words) if link == "!" and re.fullmatch(r"\w[\w-]*", word)]
 
@@ -39,7 +39,7 @@ def shown_pipeline(pipeline: str) -> str:
 
 
 def is_path(text: str, folder: Path = Path()) -> bool:
-    """Whether it is surely a file's path, and not a URL or a pipeline that has lost its scheme."""
+    """Return whether the text is surely a file's path, and not a URL or a pipeline that has lost its scheme."""
     if re.fullmatch(r"[^/:=@]+|\.{0,2}/(?!/)(?!.*://).*", text, re.S):
         return True
     first = text.partition("/")[0]

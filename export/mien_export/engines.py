@@ -17,21 +17,21 @@ from mien.runtime.parity import Reference
 from mien.runtime.tensorrt import LOGGER, TensorRtRuntime
 from mien_export.half import to_half
 
-WORKSPACE_BYTES = 256 << 20  # a Jetson's GPU takes this from the robot's own memory
+WORKSPACE_BYTES = 256 << 20  # A Jetson's GPU takes this from the robot's own memory.
 
 log = logging.getLogger("mien")
 
 
 def ensure(runtime: TensorRtRuntime, graphs: Graphs) -> str:
-    """Build and store the network's engine unless a good one is stored. Returns its precision."""
+    """Build and store the network's engine unless a good one is stored, and return its precision."""
     folder = runtime.cache.folder
     if not runtime.cached(graphs):
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "build.lock"):
-                for abandoned in folder.glob(".*"):  # what a build that lost power left behind
+                for abandoned in folder.glob(".*"):  # A build that lost power left these behind.
                     shutil.rmtree(abandoned)
-                if not runtime.cached(graphs):  # another process may have held the lock to do the same
+                if not runtime.cached(graphs):  # Another process may have held the lock to do the same.
                     plan, precision = _lowest_faithful(runtime, graphs)
                     runtime.cache.write(graphs, plan, precision)
                     return precision
@@ -80,10 +80,10 @@ def _build(model: onnx.ModelProto, max_batch: int, timings: Path, *, exact: bool
     config = builder.create_builder_config()
     config.set_memory_pool_limit(tensorrt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
     if exact:
-        config.clear_flag(tensorrt.BuilderFlag.TF32)  # on by default, and no finer than FP16
+        config.clear_flag(tensorrt.BuilderFlag.TF32)  # TF32 is on by default, and no finer than FP16.
     source, profile = network.get_input(0), builder.create_optimization_profile()
     row = tuple(source.shape)[1:]
-    profile.set_shape(source.name, (1, *row), (1, *row), (max_batch, *row))  # tuned for one face, the usual case
+    profile.set_shape(source.name, (1, *row), (1, *row), (max_batch, *row))  # Tune for one face, the usual case.
     config.add_optimization_profile(profile)
     cache = _timing_cache(config, timings)
     plan = builder.build_serialized_network(network, config)
@@ -94,7 +94,7 @@ def _build(model: onnx.ModelProto, max_batch: int, timings: Path, *, exact: bool
 
 
 def _timing_cache(config: Any, path: Path) -> Any:
-    """Kernel timings that earlier builds measured; or none, if the file is missing or damaged."""
+    """Return the kernel timings that earlier builds measured, or an empty cache if the file is missing or damaged."""
     cache = config.create_timing_cache(path.read_bytes()) if path.is_file() else None
     if cache is None or not config.set_timing_cache(cache, False):
         cache = config.create_timing_cache(b"")

@@ -18,7 +18,7 @@ from mien.model.svm_probabilities import worst_margins
 
 @dataclass
 class Tempered:
-    """Probabilities for an SVC with pairwise decisions, by one number: few examples can fit no more."""
+    """This turns an SVC's pairwise decisions into probabilities by one temperature, as few examples can fit no more."""
 
     estimator: Any
     temperature: float
@@ -37,7 +37,7 @@ class Tempered:
 
 @dataclass(frozen=True)
 class Member:
-    """One SVC, the steps before it, and what turns its decisions into probabilities, if it does not itself."""
+    """A member is one SVC, the steps before it, and any calibrators that turn its decisions into probabilities."""
 
     svc: Any
     steps: tuple[Any, ...] = ()

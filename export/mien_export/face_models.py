@@ -34,7 +34,7 @@ def prepare(source: Path | None = None) -> None:
     try:
         networks.folder().parent.mkdir(parents=True, exist_ok=True)
         with FileLock(networks.folder().with_suffix(".lock")), tempfile.TemporaryDirectory() as scratch:
-            if not networks.intact():  # another process may have held the lock to do the same
+            if not networks.intact():  # Another process may have held the lock to do the same.
                 found = source or download(Path(scratch))
                 _convert_wheel(found / WHEEL if found.is_dir() else found)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Rewrites the face models' stored outputs from the synthetic clip: `python -m mien_export.face_references`."""
+"""Rewrite the face models' stored outputs from the synthetic clip: `python -m mien_export.face_references`."""
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from mien.perception.inputs import rgb_batch
 from mien.runtime import open_runtime
 from mien.runtime.parity import Reference
 
-POINT_PX = 0.5  # of the network's input: under a tenth of a smile's motion
+POINT_PX = 0.5  # This is in the network's input, and is under a tenth of a smile's motion.
 BOX_PX = 1.0
 LOGIT, LOGIT_SHARE = 0.25, 0.05
-UNUSED_BELOW = -2.0  # nothing reads the box of an anchor that scores less
+UNUSED_BELOW = -2.0  # Nothing reads the box of an anchor that scores less.
 
 
 def main() -> None:

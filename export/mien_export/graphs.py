@@ -15,13 +15,13 @@ from mien.errors import MienError
 from mien.model.fusion import softmax
 from mien_export.tflite_graph import OPSET
 
-BATCH_VALUES = 1 << 18  # of input; activations are hundreds of times larger
-PLANES = "(channels first)"  # a name that no exporter gives
+BATCH_VALUES = 1 << 18  # A batch has this many input values. Its activations are hundreds of times larger.
+PLANES = "(channels first)"  # No exporter gives this name.
 LEVELS = onnxruntime.GraphOptimizationLevel
 
 
 def runner(model: onnx.ModelProto | Path, *, fused: bool = True) -> Callable[[Array], Array]:
-    """A function from any number of rows to the first output."""
+    """Return a function from any number of rows to the first output."""
     session = _session(model, LEVELS.ORT_ENABLE_ALL if fused else LEVELS.ORT_DISABLE_ALL)
     name = session.get_inputs()[0].name
 
@@ -43,7 +43,7 @@ def _session(model: onnx.ModelProto | Path, level: object, saved: str = "") -> o
 
 
 def standardise(path: Path, sample: Array) -> onnx.ModelProto:
-    """The same classifier taking any batch of (channels, height, width) and giving logits, with its layers folded.
+    """Return the classifier with its layers folded, taking any batch of (channels, height, width) and giving logits.
 
     `sample` is a few such rows, on which the result is checked against the original.
     """
@@ -83,7 +83,7 @@ def standardise(path: Path, sample: Array) -> onnx.ModelProto:
         same = logits.shape == expected.shape and np.allclose(
             softmax(logits), expected if squashed else softmax(expected), atol=1e-3
         )
-    except Exception:  # ONNX Runtime's errors share no narrower base class
+    except Exception:  # ONNX Runtime's errors share no narrower base class.
         same = False
     if not same:
         raise MienError(
@@ -111,7 +111,7 @@ def _at_opset(path: Path, model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _folded(model: onnx.ModelProto) -> onnx.ModelProto:
-    """With constants worked out, batch norms inside their convolutions, and dense layers as Gemm."""
+    """Return the model with constants worked out, batch norms inside their convolutions, and dense layers as Gemm."""
     with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         _session(model, LEVELS.ORT_ENABLE_BASIC, file.name)
         folded = onnx.load(file.name)
@@ -121,12 +121,12 @@ def _folded(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _free_batch(graph: onnx.GraphProto) -> None:
-    """A graph traced on one picture has that 1 written into its reshapes."""
+    """Let every reshape take any batch, since a graph traced on one picture has that 1 written into them."""
     graph.ClearField("value_info")
     constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:
         if node.op_type == "Reshape" and node.input[1] in constants:
             shape = numpy_helper.to_array(constants[node.input[1]]).copy()
-            shape[0] = shape[0] if shape[0] == -1 else 0  # 0 copies the input's
+            shape[0] = shape[0] if shape[0] == -1 else 0  # A 0 copies the input's size.
             constants[node.input[1]].CopyFrom(numpy_helper.from_array(shape, node.input[1]))
             node.ClearField("attribute")

@@ -6,11 +6,12 @@ from onnx import TensorProto, helper, numpy_helper
 
 
 def to_half(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy that computes in float16, and still takes and gives float32."""
+    """Return a copy that computes in float16, and still takes and gives float32."""
     half = onnx.ModelProto()
     half.CopyFrom(model)
     graph = half.graph
-    kept = {name for node in graph.node if node.op_type == "Resize" for name in node.input[1:]}  # scales are float32
+    # Scales must stay float32.
+    kept = {name for node in graph.node if node.op_type == "Resize" for name in node.input[1:]}
     for tensor in graph.initializer:
         if tensor.data_type == TensorProto.FLOAT and tensor.name not in kept:
             tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype(np.float16), tensor.name))

@@ -1,4 +1,4 @@
-"""Which layers INT8 harms, found by rounding one at a time."""
+"""Finding the layers that are sensitive to INT8, by rounding one at a time."""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -12,14 +12,17 @@ from mien.arrays import Array
 from mien_calibration.ranges import Ranges
 from mien_export import qdq_rules
 
-SENSITIVE = 0.01  # of probability, moved from one label to another on average
-WEIGHT_STEPS, INPUT_STEPS = 64, 127  # on each side of zero, in whichever form has fewer
+SENSITIVE = 0.01  # A layer is sensitive if it moves this much probability from one label to another, on average.
+WEIGHT_STEPS, INPUT_STEPS = 64, 127  # These are on each side of zero, in whichever form has fewer.
 
 
 def sensitive_layers(
     model: onnx.ModelProto, bounds: Ranges, answer: Callable[[onnx.ModelProto], Array]
 ) -> dict[str, float]:
-    """The probability that each harmful layer moves, worst first. `answer` gives a graph's on fixed inputs."""
+    """Return the probability that each sensitive layer moves, worst first.
+
+    `answer` gives a graph's probabilities on fixed inputs.
+    """
     exact = answer(model)
     layers = tqdm(_each(model, bounds), "rounding", unit="layer", delay=5, leave=False, disable=None)
     moved = {name: float(abs(answer(rounded) - exact).sum(axis=1).mean() / 2) for name, rounded in layers}

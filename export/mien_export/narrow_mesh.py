@@ -6,11 +6,14 @@ from onnx import helper, numpy_helper
 
 from mien.perception.mesh import SHAPES, SIZE
 
-CELL = 8  # pixels. The margins return once features are this coarse; any later, and the points stray.
+CELL = 8  # The margins return once features are this many pixels wide. If they return any later, the points stray.
 
 
 def narrowed(mesh: onnx.ModelProto) -> onnx.ModelProto:
-    """Its costly first layers see only the middle of the square, and their edges are repeated to fill the rest."""
+    """Return a mesh whose costly first layers see only the middle of the square.
+
+    Their edges are repeated to fill the rest.
+    """
     model = onnx.ModelProto()
     model.CopyFrom(mesh)
     graph, (width, height) = model.graph, SHAPES["narrow"]

@@ -14,7 +14,7 @@ INTEGER_OPERATORS = ("QLinear", "DynamicQuantize", "ConvInteger", "MatMulInteger
 
 
 def violations(model: onnx.ModelProto, floats: Collection[str] = ()) -> Iterator[str]:
-    """Also names any weighted layer that a quantised graph would leave to run in float, other than `floats`."""
+    """Yield each broken rule, and each weighted layer outside `floats` that a quantised graph would run in float."""
     if (opset := max(entry.version for entry in model.opset_import if not entry.domain)) > OPSET:
         yield f"opset {opset} is newer than {OPSET}"
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
@@ -55,7 +55,7 @@ def _layer(node: onnx.NodeProto, constants: dict[str, Array], dequantised: dict[
 
 
 def output_axis(layer: onnx.NodeProto) -> int:
-    """The axis of a weighted layer's weights that runs over its outputs."""
+    """Return the axis of a weighted layer's weights that runs over its outputs."""
     return int(layer.op_type == "Gemm" and not _attribute(layer, "transB", 0))
 
 

@@ -42,7 +42,7 @@ TENSORRT_FORM: dict[str, Any] = {
 def quantise(
     source: Path, target: Path, form: dict[str, Any], bounds: Ranges, sample: Array, floats: Collection[str] = ()
 ) -> None:
-    """`floats` names weighted layers that keep their weights and their input as they are."""
+    """Write the INT8 graph. `floats` names weighted layers that keep their weights and their input as they are."""
     graph = onnx.load(source).graph
     bounds = bounds.copy()
     if form is CPU_FORM:
@@ -70,7 +70,7 @@ def quantise(
 
 
 def _with_their_feeders(graph: onnx.GraphProto, layers: Collection[str]) -> set[str]:
-    """The layers, and the activations and pools between each and the weighted layer before it."""
+    """Return the layers, and the activations and pools between each and the weighted layer before it."""
     producers = {node.output[0]: node for node in graph.node}
     spared = set()
     for node in graph.node:
@@ -82,7 +82,7 @@ def _with_their_feeders(graph: onnx.GraphProto, layers: Collection[str]) -> set[
 
 
 def _bypassed(model: onnx.ModelProto, spared: set[str]) -> onnx.ModelProto:
-    """An excluded node still reads what its neighbour quantised, until it is wired round that."""
+    """Wire each spared node round the Q/DQ pair before it, or it would still read what its neighbour quantised."""
     nodes = model.graph.node
     producers = {node.output[0]: node for node in nodes}
     for node in nodes:
@@ -107,7 +107,7 @@ class _OneBatch(CalibrationDataReader):  # type: ignore[misc]
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The quantiser advises, through the root logger, a preprocessing step that these graphs do not need."""
+    """Silence the quantiser, which logs advice to run a preprocessing step that these graphs do not need."""
     logging.disable(logging.WARNING)
     try:
         yield

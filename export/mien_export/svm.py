@@ -13,14 +13,14 @@ from mien.model.svm import Machine, SvmKernel
 from mien_export.estimators import Member, members
 
 TOLERANCE = 1e-5
-PROBES = 256  # axes at a time
+PROBES = 256  # This many axes are probed at a time.
 
 
 def export(estimator: Any, inputs: Array, target: Path, order: Sequence[int] | None = None) -> dict[str, float]:
     """Write the arrays, and check what was written against scikit-learn on `inputs`."""
-    inputs = inputs.reshape(len(inputs), -1).astype(np.float64)  # scikit-learn would scale float32 in float32
+    inputs = inputs.reshape(len(inputs), -1).astype(np.float64)  # scikit-learn would scale float32 in float32.
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about deprecated attributes, and about rows that have no column names
+        warnings.simplefilter("ignore")  # It warns of deprecated attributes, and of rows that have no column names.
         convert(estimator, inputs.shape[1], order).save(target)
         expected = estimator.predict_proba(inputs)[:, order or slice(None)]
     error = float(abs(SvmKernel.load(target).probabilities(inputs) - expected).max())
@@ -39,7 +39,7 @@ def convert(estimator: Any, features: int, order: Sequence[int] | None = None) -
 def _machine(member: Member, features: int, order: Sequence[int] | None) -> Machine:
     svc = member.svc
     projection, offset = _affine(member.steps, features)
-    sign = -1 if len(svc.classes_) == 2 else 1  # scikit-learn turns the two-class decision round
+    sign = -1 if len(svc.classes_) == 2 else 1  # scikit-learn turns the two-class decision round.
     return Machine(
         classes=len(svc.classes_),
         projection=projection,
@@ -57,7 +57,7 @@ def _machine(member: Member, features: int, order: Sequence[int] | None) -> Mach
 
 
 def _affine(steps: Sequence[Any], features: int) -> tuple[Array, Array]:
-    """Any linear step is known by what it does to the origin and the axes."""
+    """Return the projection and offset of linear steps, found from what they do to the origin and the axes."""
 
     def through(rows: Array) -> Array:
         for step in steps:
@@ -65,7 +65,7 @@ def _affine(steps: Sequence[Any], features: int) -> tuple[Array, Array]:
         return rows
 
     offset = through(np.zeros((1, features)))[0]
-    if len(offset) == features:  # perhaps only scaled, and then a matrix would be huge for nothing
+    if len(offset) == features:  # The steps may only scale, and then a matrix would be huge for nothing.
         factors, probe = through(np.ones((1, features)))[0] - offset, np.random.default_rng(0).normal(size=features)
         if np.allclose(through(probe[None].copy())[0], probe * factors + offset):
             return factors, offset

@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper
 
 from mien.arrays import Array
 
-OPSET, IR_VERSION = 17, 8  # the newest that every supported TensorRT parses
+OPSET, IR_VERSION = 17, 8  # These are the newest that every supported TensorRT parses.
 _DTYPES = {tflite.TensorType.FLOAT32: "<f4", tflite.TensorType.FLOAT16: "<f2", tflite.TensorType.INT32: "<i4"}
 _INDEX_VECTORS = {
     tflite.SparseIndexVector.Int32Vector: tflite.Int32Vector,
@@ -51,8 +51,8 @@ class _Converter:
         self._nodes: list[onnx.NodeProto] = []
         self._weights: list[onnx.TensorProto] = []
         self._names = {self._graph.Inputs(0): "image"}
-        self._stored_as: dict[int, int] = {}  # a dequantised or densified tensor -> its source
-        self._borders: dict[int, list[int]] = {}  # spatial padding that the next convolution takes over
+        self._stored_as: dict[int, int] = {}  # It maps a dequantised or densified tensor to its source.
+        self._borders: dict[int, list[int]] = {}  # The next convolution takes over this spatial padding.
 
     def build(self) -> onnx.ModelProto:
         translators: dict[str, Callable[[Any], str]] = {
@@ -145,7 +145,7 @@ class _Converter:
         return self._node("Conv", [self._input(op), self._weight(np.eye(channels + extra, channels)[..., None, None])])
 
     def _prelu(self, op: Any) -> str:
-        """prelu(x) = x + (1 - slope) * relu(-x), which fuses into two passes."""
+        """Write prelu(x) as x + (1 - slope) * relu(-x), which fuses into two passes."""
         slopes = self._constant(op.Inputs(1)).astype(np.float32)
         negative = self._node("Relu", [self._scale(self._input(op), -np.ones_like(slopes))])
         return self._node("Add", [self._scale(negative, 1 - slopes), self._input(op)])

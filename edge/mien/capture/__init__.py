@@ -1,1 +1,1 @@
-"""Files and cameras in, frames out."""
+"""Sources turn files and cameras into frames."""

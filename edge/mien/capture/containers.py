@@ -8,11 +8,14 @@ from typing import BinaryIO
 
 MP4_BOXES = (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip", b"moof", b"mfra", b"sidx", b"styp")
 MATROSKA, SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
-PACKET = 188  # of an MPEG transport stream
+PACKET = 188  # A packet of an MPEG transport stream has this many bytes.
 
 
 def cut_short(file: BinaryIO) -> bool:
-    """False for a format that does not say, such as raw H.264, or Matroska that was never closed."""
+    """Return whether the file ends early.
+
+    A format that does not say, such as raw H.264 or unclosed Matroska, gives False.
+    """
     size = os.fstat(file.fileno()).st_size
 
     def at(offset: int, count: int) -> bytes:
@@ -23,7 +26,7 @@ def cut_short(file: BinaryIO) -> bool:
         end = 0
         while end < size and (box := at(end, 16))[4:8] in MP4_BOXES:
             length = int.from_bytes(box[8:] if box[:4] == b"\0\0\0\1" else box[:4], "big")
-            end += length if length >= 8 else size - end  # zero means all the rest
+            end += length if length >= 8 else size - end  # Zero means all the rest.
         return end > size
     if head.startswith(MATROSKA) and 0 < (start := head.find(SEGMENT) + 4) < len(head) and head[start]:
         width = 9 - head[start].bit_length()
@@ -32,10 +35,10 @@ def cut_short(file: BinaryIO) -> bool:
         return length != unknown and start + width + length > size
     if head.startswith(b"RIFF"):
         end = 0
-        while (chunk := at(end, 8)).startswith(b"RIFF") and chunk[4:] != b"\xff" * 4:  # that size is a pipe's
+        while (chunk := at(end, 8)).startswith(b"RIFF") and chunk[4:] != b"\xff" * 4:  # A pipe's output has that size.
             end += 8 + int.from_bytes(chunk[4:], "little")
         return end > size
-    if head.startswith(b"FLV"):  # each tag is followed by its size
+    if head.startswith(b"FLV"):  # Each tag is followed by its size.
         length = int.from_bytes(at(size - 4, 4), "big")
         return int.from_bytes(at(size - 4 - length, 4)[1:], "big") != length - 11
     if head.startswith(b"GIF8"):

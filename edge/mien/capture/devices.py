@@ -13,22 +13,23 @@ from mien.capture.streams import CsiSource
 from mien.capture.v4l2 import V4l2Source
 from mien.errors import MienError
 
-LINKS = ("/dev/v4l/by-path", "/dev/v4l/by-id")  # udev's, by port and then by model and serial number
+LINKS = ("/dev/v4l/by-path", "/dev/v4l/by-id")  # udev names cameras here by port, and by model and serial number.
 
 
 def plugged_in() -> Iterator[CsiSource | V4l2Source]:
     sensors = 0
     for node in sorted(host_path("/sys/class/video4linux").glob("video*")):
-        with suppress(OSError):  # it may be unplugged as we look
-            if (node / "name").read_bytes().startswith(b"vi-output"):  # a CSI sensor, whose frames only Argus develops
+        with suppress(OSError):  # A camera may be unplugged as we look.
+            # This is a CSI sensor, which only Argus can read.
+            if (node / "name").read_bytes().startswith(b"vi-output"):
                 yield CsiSource(sensors)
                 sensors += 1
-            elif (node / "index").read_text().strip() == "0":  # a camera's later nodes carry metadata
+            elif (node / "index").read_text().strip() == "0":  # A camera's later nodes carry metadata.
                 yield V4l2Source(f"/dev/{node.name}")
 
 
 class Locator:
-    """Finds a source afresh for each attempt. It opens no device, since a driver can hang."""
+    """A locator finds a source afresh for each attempt. It opens no device, since a driver can hang."""
 
     def __init__(self, source: Source) -> None:
         self._source = source

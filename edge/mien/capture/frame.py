@@ -6,5 +6,5 @@ from mien.arrays import Array
 
 
 class Frame(NamedTuple):
-    image: Array  # upright BGR uint8
-    t_s: float  # media time from a recording; the monotonic clock from a live source
+    image: Array  # It is upright BGR uint8.
+    t_s: float  # This is media time for a recording, and the monotonic clock for a live source.

@@ -32,7 +32,7 @@ def installed() -> bool:
 
 @functools.cache
 def library(namespace: str = "Gst", version: str = "1.0") -> Any:
-    os.environ.pop("DISPLAY", None)  # a forwarded display breaks the EGL that NVIDIA's elements need
+    os.environ.pop("DISPLAY", None)  # A forwarded display breaks the EGL that NVIDIA's elements need.
     try:
         import gi
 
@@ -50,13 +50,16 @@ def has(element: str) -> bool:
 
 
 def converted(head: str) -> list[str]:
-    """Ways to finish a pipeline, best first. NVIDIA's converter takes its own buffers, but few other formats."""
+    """Return the ways to finish a pipeline, best first.
+
+    NVIDIA's converter takes its own buffers, but few other formats.
+    """
     return [f"{head} ! {converter}" for converter in ["nvvidconv"] * has("nvvidconv") + ["videoconvert"]]
 
 
 @contextmanager
 def playing(description: str, properties: Mapping[str, object]) -> Iterator[Any]:
-    """A started pipeline. `properties` go to the element named `device`, so users' text is never parsed."""
+    """Yield a started pipeline. `properties` go to the element named `device`, so users' text is never parsed."""
     gst = library()
     try:
         pipeline = gst.parse_launch_full(description, None, gst.ParseFlags.FATAL_ERRORS)
@@ -67,25 +70,25 @@ def playing(description: str, properties: Mapping[str, object]) -> Iterator[Any]
         ) from None
     for name, value in properties.items():
         pipeline.get_by_name("device").set_property(name, value)
-    pipeline.use_clock(gst.SystemClock.obtain())  # which is the monotonic clock
+    pipeline.use_clock(gst.SystemClock.obtain())  # This is the monotonic clock.
     try:
         live = pipeline.set_state(gst.State.PLAYING) == gst.StateChangeReturn.NO_PREROLL
         if sink := pipeline.get_by_name("mien"):
-            sink.set_property("sync", not live)  # a file must be paced; a camera must not be delayed
+            sink.set_property("sync", not live)  # A file must be paced; a camera must not be delayed.
         yield pipeline
     finally:
-        pipeline.set_state(gst.State.NULL)  # else Argus may refuse the next client
+        pipeline.set_state(gst.State.NULL)  # Argus may otherwise refuse the next client.
 
 
 def _mistake(error: Any, description: str) -> str:
-    """The kind of a parser's error and the elements that it is about. Its own text may quote a password."""
+    """Return the kind of a parser's error and the elements that it is about. Its own text may quote a password."""
     kind: str = library().ParseError(error.code).value_nick.replace("-", " ")
     blamed = [name for name in dict.fromkeys(element_names(description)) if re.search(rf"\b{name}\d*\b", error.message)]
     return f"{kind}: {', '.join(blamed)}" if blamed else kind
 
 
 def failure(pipeline: Any) -> str | None:
-    """The first error since the last call. It empties the bus, which would otherwise grow for ever."""
+    """Return the first error since the last call, and empty the bus, which would otherwise grow for ever."""
     gst = library()
     if not (message := pipeline.get_bus().pop_filtered(gst.MessageType.ERROR)):
         return None
@@ -97,7 +100,7 @@ def failure(pipeline: Any) -> str | None:
 
 
 def read(name: str, heads: Sequence[str], properties: Mapping[str, object], patience_s: float) -> Frames:
-    """Frames from the first pipeline that gives one within `patience_s`, until its stream ends."""
+    """Yield frames from the first pipeline that gives one within `patience_s`, until its stream ends."""
     errors: list[MienError] = []
     for head in heads:
         delivering = False
@@ -127,7 +130,7 @@ def _pull(name: str, pipeline: Any, deadline_s: float) -> Iterator[Frame]:
             return
         elif not started and time.monotonic() > deadline_s:
             raise MienError(f"{name} gives no frames; check that it is connected and free, and its settings")
-        elif sink.get_property("eos"):  # also true of a sink that has yet to start, which does not wait
+        elif sink.get_property("eos"):  # This is also true of a sink that has yet to start, which does not wait.
             time.sleep(POLL_NS / 1e9)
 
 

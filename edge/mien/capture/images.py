@@ -14,10 +14,10 @@ from mien.arrays import Array
 from mien.errors import MienError
 
 STILL_SUFFIXES = {".avif", ".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-MAX_SIDE_PX = 32766  # OpenCV warps with 16-bit coordinates
+MAX_SIDE_PX = 32766  # OpenCV warps with 16-bit coordinates.
 ORIENTATION = re.compile(
     rb"(?:\x12\x01\x03\0\x01\0\0\0|\x01\x12\0\x03\0\0\0\x01\0)[\x01-\x08]"
-)  # EXIF's, in either order
+)  # This matches EXIF's tag, in either byte order.
 
 
 def is_still(path: Path) -> bool:
@@ -38,7 +38,7 @@ def require_content(path: Path) -> None:
 
 
 def read_image(path: Path) -> Array:
-    """Upright BGR uint8."""
+    """Return the still as upright BGR uint8."""
     require_content(path)
     try:
         with _without_stderr():
@@ -52,7 +52,8 @@ def read_image(path: Path) -> Array:
 
 
 def _decode(content: bytes) -> Array | None:
-    webp = content[8:12] == b"WEBP"  # whose orientation OpenCV 4.11 ignores, and JetPack's NumPy holds it there
+    # OpenCV 4.11 ignores its orientation, and JetPack's NumPy holds OpenCV at that version.
+    webp = content[8:12] == b"WEBP"
     image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION * webp)
     if image is None or not (webp and (tag := ORIENTATION.search(content, content.rfind(b"EXIF") % len(content)))):
         return image
@@ -63,7 +64,7 @@ def _decode(content: bytes) -> Array | None:
 
 @contextmanager
 def _without_stderr() -> Iterator[None]:
-    """libpng and libjpeg write there directly, about sound files too, and without naming the file."""
+    """Silence descriptor 2, to which libpng and libjpeg write even about sound files, without naming them."""
     with os.fdopen(os.dup(2), "wb") as saved, Path(os.devnull).open("wb") as nowhere:
         os.dup2(nowhere.fileno(), 2)
         try:

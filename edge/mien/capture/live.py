@@ -18,18 +18,18 @@ Frames = Generator[Frame, None, None]
 
 
 class SetupError(MienError):
-    """A source or an offer that no amount of retrying will make work."""
+    """No amount of retrying will make this source, or the sharing of its frames, work."""
 
 
 class LiveSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Plain data, so that it can be handed to a capture process."""
+    """A source is plain data, so that it can be handed to a capture process."""
 
-    silence_s: ClassVar[float] = 3.0  # without a frame, after which it counts as frozen
-    name_is_whole: ClassVar[bool] = True  # else different cameras can have the same name
+    silence_s: ClassVar[float] = 3.0  # The source counts as frozen after this long without a frame.
+    name_is_whole: ClassVar[bool] = True  # If this is false, different cameras can have the same name.
 
     @property
     def name(self) -> str:
-        """For logs and messages, so with no part that could hold a password."""
+        """Return a name for logs and messages, with no part that could hold a password."""
         raise NotImplementedError
 
     @property
@@ -37,10 +37,10 @@ class LiveSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return False
 
     def check(self) -> None:
-        """Raise if it plainly cannot work. This runs in the daemon, so it must not stream."""
+        """Raise if the source plainly cannot work. This runs in the daemon, so it must not read frames."""
 
     def frames(self) -> Frames:
-        """Frames on the monotonic clock, until the source ends or raises a `MienError`."""
+        """Yield frames on the monotonic clock, until the source ends or raises a `MienError`."""
         raise NotImplementedError
 
 
@@ -52,6 +52,6 @@ def check_live_size(frame: Frame, name: str) -> None:
 
 
 def trusted(stamped_s: float) -> float:
-    """A driver's stamp if it is on the monotonic clock, as most are; else the present."""
+    """Return a driver's stamp if it is on the monotonic clock, as most are, and otherwise the present time."""
     now_s = time.monotonic()
     return stamped_s if 0 <= now_s - stamped_s < MAX_STAMP_AGE_S else now_s

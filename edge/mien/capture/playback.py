@@ -11,13 +11,13 @@ from mien.capture import recordings
 from mien.capture.frame import Frame
 from mien.capture.live import Frames, LiveSource, check_live_size
 
-REPEAT_S = 1.0  # a recording may hold one frame for as long as it likes, but silence would count as a freeze
+REPEAT_S = 1.0  # A frame that a recording holds for longer is sent again, because silence would count as a freeze.
 
 
 class FileSource(LiveSource, frozen=True, tag="file"):
-    """Played in real time."""
+    """This source plays a recording in real time."""
 
-    path: bytes  # since not every file name is text
+    path: bytes  # It is bytes, since not every file name is text.
     loop: bool = False
     paced: bool = True  # else it loops as fast as it is taken, on a clock of its own at 30 fps
 
@@ -52,7 +52,7 @@ class FileSource(LiveSource, frozen=True, tag="file"):
     def _recorded(self) -> Frames:
         try:
             yield from recordings.frames(Path(os.fsdecode(self.path)))
-        except recordings.IncompleteError as error:  # trying again would only play it again
+        except recordings.IncompleteError as error:  # Trying again would only play it again.
             _warn_once(str(error))
 
 

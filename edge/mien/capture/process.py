@@ -33,9 +33,9 @@ class CaptureProcess:
             self._process = subprocess.Popen(
                 module_command("mien.capture.worker", *map(str, descriptors)),
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,  # Argus chatters there
+                stdout=subprocess.DEVNULL,  # Argus prints chatter there.
                 pass_fds=descriptors,
-                start_new_session=True,  # Ctrl-C is the daemon's to handle
+                start_new_session=True,  # Ctrl-C is the daemon's to handle.
             )
         finally:
             theirs.close()
@@ -46,11 +46,14 @@ class CaptureProcess:
 
     def request(self) -> None:
         """Ask for the next frame, giving up the pixels of the last."""
-        with suppress(ConnectionError):  # `receive` will tell
+        with suppress(ConnectionError):  # `receive` will report it.
             self._link.send(READY)
 
     def receive(self) -> tuple[Frame | Stopped, int]:
-        """What came, and how many frames were dropped before it. Pixels change after the next `request`."""
+        """Return a frame or a stop, and how many frames were dropped before it.
+
+        Pixels change after the next `request`.
+        """
         try:
             note = _NOTES.decode(self._link.recv(65536))
         except (ConnectionError, msgspec.DecodeError):

@@ -14,20 +14,20 @@ from mien.capture.images import is_still, read_image, require_content
 from mien.errors import MienError
 
 ASSUMED_FPS = 30.0
-MOST_DAMAGED = 300  # frames in a row that are passed over, before a video counts as ended
+MOST_DAMAGED = 300  # A video counts as ended after this many undecodable frames in a row.
 
 
 class IncompleteError(MienError):
-    """Raised after the last good frame of a video that has lost others."""
+    """A video that has lost frames raises this after its last good one."""
 
 
 class Extent(NamedTuple):
-    frames: int | None  # as declared; it may be a little off
+    frames: int | None  # The file declares this, and may be a little off.
     fps: float
 
 
 def frames(path: Path) -> Iterator[Frame]:
-    """At least one frame, with times that start at zero and rise, or else a `MienError`."""
+    """Yield at least one frame, with times that start at zero and rise, or raise a `MienError`."""
     if path.is_dir():
         return (Frame(read_image(still), index / ASSUMED_FPS) for index, still in enumerate(_stills(path)))
     if is_still(path):
@@ -60,14 +60,14 @@ def _stills(folder: Path) -> list[Path]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[cv2.VideoCapture, bool]]:
-    """The video, and whether it was cut short."""
+    """Yield the open video, and whether it was cut short."""
     require_content(path)
-    # By descriptor, so that the name cannot pass for a URL or a pattern, or crash OpenCV by not being UTF-8.
+    # Open it by descriptor, so that the name cannot pass for a URL or a pattern, or crash OpenCV by not being UTF-8.
     with path.open("rb") as file:
         threads = [cv2.CAP_PROP_N_THREADS, cv2.getNumThreads()]
         capture, cut = cv2.VideoCapture(f"/proc/self/fd/{file.fileno()}", cv2.CAP_FFMPEG, threads), cut_short(file)
     try:
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # off by default in OpenCV 4.11
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # This is off by default in OpenCV 4.11.
         yield capture, cut
     finally:
         capture.release()
@@ -88,7 +88,7 @@ def _video(path: Path) -> Iterator[Frame]:
                 continue
             first_ms = first_ms if count else capture.get(cv2.CAP_PROP_POS_MSEC)
             stamped_s = (capture.get(cv2.CAP_PROP_POS_MSEC) - first_ms) / 1000
-            t_s = stamped_s if stamped_s > t_s else t_s + step_s  # raw streams carry no times
+            t_s = stamped_s if stamped_s > t_s else t_s + step_s  # Raw streams carry no times.
             count, failures, damaged = count + 1, 0, damaged + failures
             yield Frame(image, t_s)
     if not count:

@@ -1,4 +1,4 @@
-"""Offering a source's frames to other programs, through GStreamer's `shmsink`."""
+"""Sharing a source's frames with other programs, through GStreamer's `shmsink`."""
 
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -26,7 +26,7 @@ def check_share_path(path: Path) -> None:
 
 
 def remove_memory_of(pid: int) -> None:
-    """What the shmsinks of a process that was killed have left behind."""
+    """Remove the shared memory that the shmsinks of a killed process have left behind."""
     for segment in Path("/dev/shm").glob(f"shmpipe.{pid:5}.*"):
         with suppress(OSError):
             segment.unlink()

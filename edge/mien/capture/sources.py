@@ -18,7 +18,7 @@ from mien.passwords import is_path, scheme_of
 
 
 class AnyCamera(LiveSource, frozen=True, tag="auto"):
-    """The first that is plugged in, which a `Locator` puts in its place."""
+    """This stands for the first camera that is plugged in, which a `Locator` puts in its place."""
 
     width: Side | None = None
     height: Side | None = None
@@ -34,7 +34,7 @@ S = TypeVar("S", V4l2Source, CsiSource, ShmSource)
 
 
 def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | None = None) -> Source:
-    """The rest applies to a file. `folder` is what its path is relative to."""
+    """Return the source that a name means. If it is a file, it may `loop`, and its path is relative to `folder`."""
     if name == "auto":
         return AnyCamera()
     if not (scheme := scheme_of(name)):
@@ -43,7 +43,7 @@ def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | N
             return _with_query(V4l2Source, {"path": f"/dev/video{int(device)}"}, query)
         if device.startswith("/dev/") and not device.startswith("/dev/shm/"):
             return _with_query(V4l2Source, {"path": device}, query)
-        if not is_path(name, folder or Path()):  # a file's name goes into the log
+        if not is_path(name, folder or Path()):  # A file's name goes into the log.
             raise MienError(
                 "a source is a missing file or a mistyped URL; "
                 "check its path, or write rtsp://USER:PASSWORD@HOST/PATH or gst://PIPELINE"

@@ -12,7 +12,7 @@ from mien.capture.sharing import caps_file
 from mien.errors import MienError
 from mien.passwords import shown_pipeline, shown_url
 
-PATIENCE_S = 10.0  # Argus starts slowly, and a network stream must reach a key frame
+PATIENCE_S = 10.0  # Argus starts slowly, and a network stream must reach a key frame.
 
 
 class _Stream(LiveSource, frozen=True):
@@ -64,7 +64,7 @@ class RtspSource(_Stream, frozen=True, tag="rtsp"):
 
 
 class ShmSource(_Stream, frozen=True, tag="shm"):
-    """Another program's `shmsink`, which says nothing of its frames' layout."""
+    """This source reads another program's `shmsink`, which says nothing of its frames' layout."""
 
     path: str
     width: Side | None = None
@@ -93,7 +93,7 @@ class ShmSource(_Stream, frozen=True, tag="shm"):
 
 
 class PipelineSource(_Stream, frozen=True, tag="gst"):
-    """The user's own pipeline, up to decoded video. It ends when its stream does."""
+    """This source runs the user's own pipeline, which must give decoded video. It ends when its stream does."""
 
     silence_s: ClassVar[float] = PATIENCE_S
     name_is_whole: ClassVar[bool] = False
@@ -108,5 +108,5 @@ class PipelineSource(_Stream, frozen=True, tag="gst"):
         return "nvarguscamerasrc" in self.description
 
     def frames(self) -> Frames:
-        head = re.sub(r"!\s*appsink\b[^!]*$", "", self.description)  # pipelines written for OpenCV end in one
+        head = re.sub(r"!\s*appsink\b[^!]*$", "", self.description)  # Pipelines written for OpenCV end in one.
         return gstreamer.read(self.name, gstreamer.converted(head), {}, PATIENCE_S)

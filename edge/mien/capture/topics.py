@@ -14,9 +14,9 @@ from mien.capture.frame import Frame
 from mien.capture.live import Frames, LiveSource, SetupError, trusted
 from mien.errors import MienError
 
-PATIENCE_S = 10.0  # for discovery
+PATIENCE_S = 10.0  # Discovery can take this long.
 REMEDY = "source ROS 2's setup.bash before starting mien"
-# The values in a pixel, and the conversion to BGR. OpenCV names a Bayer pattern by its second row.
+# Each encoding has its number of channels and its conversion to BGR. OpenCV names a Bayer pattern by its second row.
 ENCODINGS = {
     "bgr8": (3, None),
     "8UC3": (3, None),

@@ -12,13 +12,13 @@ from mien.capture.live import Frames, LiveSource, Rate, SetupError, Side, truste
 from mien.errors import MienError
 
 VIDIOC_QUERYCAP = 0x80685600
-DEVICE_CAPS = struct.Struct("88xI12x")  # struct v4l2_capability, of which we read one field
-CAPTURES_VIDEO = 0x1001  # in one plane or several
+DEVICE_CAPS = struct.Struct("88xI12x")  # This is struct v4l2_capability, of which we read one field.
+CAPTURES_VIDEO = 0x1001  # These bits mean capture in one plane or in several.
 PATIENCE_S = 4.0
 
 
 class V4l2Source(LiveSource, frozen=True, tag="v4l2"):
-    """The mode is a wish: a camera that lacks it gives another."""
+    """The size and the rate are only requests: a camera that lacks that mode gives another."""
 
     path: str
     width: Side = 640
@@ -42,7 +42,7 @@ class V4l2Source(LiveSource, frozen=True, tag="v4l2"):
             raise MienError(f"no permission to use {self.path}; add this user to the video group") from error
         except OSError as error:
             raise MienError(f"{self.path} is not a camera ({error.strerror}); name one such as /dev/video0") from error
-        if not abilities & CAPTURES_VIDEO:  # USB cameras add a second node that carries only metadata
+        if not abilities & CAPTURES_VIDEO:  # USB cameras add a second node that carries only metadata.
             raise MienError(f"{self.path} does not capture video; try the camera's other /dev/video node")
 
     def absent(self) -> MienError:
@@ -52,16 +52,19 @@ class V4l2Source(LiveSource, frozen=True, tag="v4l2"):
         self.check()
         try:
             yield from gstreamer.read(self.path, self.pipelines(), {"device": self.path}, PATIENCE_S)
-        except SetupError:  # GStreamer or one of its plugins is missing
+        except SetupError:  # GStreamer or one of its plugins is missing.
             yield from self._through_opencv()
         raise MienError(f"{self.path} gives no frames; check its cable, and that no other program holds it")
 
     def pipelines(self) -> list[str]:
-        """Raw frames need no decoding, but USB carries large ones only as MJPEG."""
+        """Return the pipelines to try, best first.
+
+        Raw frames need no decoding, but USB carries large ones only as MJPEG.
+        """
         source, size = "v4l2src name=device", f"width={self.width},height={self.height}"
         mode = f"{size},framerate={self.fps}/1"
         heads = [f"{source} ! video/x-raw,{mode} ! videoconvert"]
-        if gstreamer.has("nvv4l2decoder"):  # some cameras stall it, so the software decoder follows
+        if gstreamer.has("nvv4l2decoder"):  # Some cameras stall it, so the software decoder follows.
             heads.append(f"{source} io-mode=2 ! image/jpeg,{mode} ! jpegparse ! nvv4l2decoder mjpeg=1 ! nvvidconv")
         heads.append(f"{source} ! image/jpeg,{mode} ! jpegdec ! videoconvert")
         heads.append(f"{source} ! video/x-raw,{size} ! videoconvert")
@@ -78,7 +81,7 @@ class V4l2Source(LiveSource, frozen=True, tag="v4l2"):
             shape = int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), 3
             while (read := capture.read())[0]:
                 image = read[1]
-                if len(image) == 1:  # OpenCV 4 hands over a BGR camera's frame as one row
+                if len(image) == 1:  # OpenCV 4 hands over a BGR camera's frame as one row.
                     image = image.reshape(shape)
                 yield Frame(image, trusted(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000))
         finally:

@@ -27,17 +27,17 @@ from mien.capture.sharing import FrameSharer
 from mien.capture.sources import Source
 from mien.errors import MienError
 
-MEMORY_BYTES = 3 * MAX_PIXELS  # only the pages that a frame touches exist
+MEMORY_BYTES = 3 * MAX_PIXELS  # Only the pages that a frame touches exist.
 READY = b"r"
-RELEASE_S = 2.0  # how long a worker gets to let go of its camera
+RELEASE_S = 2.0  # A worker gets this long to let go of its camera.
 Rotation = Literal[0, 90, 180, 270]
 TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 class Job(msgspec.Struct, frozen=True):
     source: Source
-    share: str | None = None  # where to offer its frames to other programs
-    rotation: Rotation = 0  # degrees clockwise that make its picture upright
+    share: str | None = None  # Other programs can read its frames at this path.
+    rotation: Rotation = 0  # This many degrees clockwise make its picture upright.
     max_fps: int | None = None
 
 
@@ -45,12 +45,12 @@ class Delivered(msgspec.Struct, tag=True):
     width: int
     height: int
     t_s: float
-    dropped: int  # frames overtaken since the last one delivered
+    dropped: int  # This many frames were overtaken since the last one delivered.
 
 
 class Stopped(msgspec.Struct, tag=True):
-    error: str | None  # None at the end of a recording
-    hopeless: bool = False  # retrying cannot help
+    error: str | None  # It is none at the end of a recording.
+    hopeless: bool = False  # If this is true, retrying cannot help.
 
 
 class _Courier:
@@ -67,9 +67,9 @@ class _Courier:
                 with self._turn:
                     self._ready = True
                     self._deliver()
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)  # the daemon has hung up
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)  # The daemon has hung up.
         time.sleep(RELEASE_S)
-        os._exit(1)  # the main thread is stuck in a driver
+        os._exit(1)  # The main thread is stuck in a driver.
 
     def offer(self, frame: Frame) -> None:
         with self._turn:
@@ -118,7 +118,7 @@ def main(link_fd: int, memory_fd: int) -> None:
     signal.signal(signal.SIGTERM, _leave)
     cv2.setNumThreads(1)
     link = socket.socket(fileno=link_fd)
-    job = msgspec.json.decode(link.recv(65536), type=Job)  # not an argument: those are public
+    job = msgspec.json.decode(link.recv(65536), type=Job)  # An argument would be visible to every user.
     courier = _Courier(link, mmap.mmap(memory_fd, MEMORY_BYTES))
     threading.Thread(target=courier.listen, daemon=True).start()
     courier.wait_until_idle()

@@ -38,7 +38,7 @@ def _start_logging() -> logging.Logger:
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["run"], ["doctor"], ["record"]):  # the commands that take a source
+    if sys.argv[1:2] in (["run"], ["doctor"], ["record"]):  # These commands take a source.
         hide_from_title()
     # We name what is wrong with a file ourselves; the decoders would add their own chatter.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")

@@ -53,7 +53,8 @@ def command(
     from mien.view.outputs import require_harmless
     from mien.view.table import Table
 
-    if any(":/" in str(path) and not path.exists() for path in inputs):  # not repeated, as it may hold a password
+    # Do not repeat a URL, as it may hold a password.
+    if any(":/" in str(path) and not path.exists() for path in inputs):
         raise MienError("an input is a URL, and this command reads only files; give a stream to `mien run`")
     drawings = targets(inputs, annotate) if annotate else [None] * len(inputs)
     outputs = [path for path in (*drawings, plot) if path]
@@ -105,7 +106,7 @@ def _watched(
     with ExitStack() as stack:
         annotator = stack.enter_context(annotating(path, drawing, overwrite=overwrite)) if drawing else None
         bar = None
-        if sys.stderr.isatty() and not sys.stdout.isatty():  # lines on the same terminal would tear it
+        if sys.stderr.isatty() and not sys.stdout.isatty():  # Lines on the same terminal would tear it.
             from tqdm import tqdm
 
             name = click.format_filename(path.name)

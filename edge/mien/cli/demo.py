@@ -19,7 +19,7 @@ def command(options: Options) -> None:
     from mien.pipeline.models import Models
     from mien.service.launch import launched
 
-    Models(options).close()  # report a bad option here, where the user is looking
+    Models(options).close()  # Report a bad option here, where the user is looking.
     if not networks.intact():
         click.echo("Fetching and converting the face models; this happens once.")
         networks.ensure()

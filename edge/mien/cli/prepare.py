@@ -52,7 +52,7 @@ def command(
         runtime = options.runtime if runtime == "auto" else runtime
     bundle = open_bundle(model) if runtime != "onnxruntime" else None
     if not networks.intact():
-        from mien_export.face_models import prepare  # slow to import
+        from mien_export.face_models import prepare  # This is slow to import.
 
         prepare(source)
     click.echo(f"The face models are ready in {networks.folder()}")

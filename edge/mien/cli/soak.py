@@ -21,7 +21,7 @@ def command(frames: int, options: Options) -> None:
     from mien.diagnosis import soak
     from mien.pipeline.models import Models
 
-    Models(options).close()  # report a bad option here, where the user is looking
+    Models(options).close()  # Report a bad option here, where the user is looking.
     windows: list[soak.Window] = []
     for window in soak.run(frames, as_arguments(options)):
         for row in [*[soak.Window.__struct_fields__] * (not windows), msgspec.structs.astuple(window)]:

@@ -12,7 +12,7 @@ COLOURS = {"ok": "green", "up": "green", "starting": "yellow", "degraded": "yell
 
 
 def narrate(events: Iterable[Event]) -> Iterator[str]:
-    """A line for each piece of news, timed from the first message."""
+    """Yield a line for each piece of news, timed from the first message."""
     start_us, health = None, "ok"
     for event in map(printable, events):
         start_us = start_us or event.t_us
@@ -26,7 +26,7 @@ def narrate(events: Iterable[Event]) -> Iterator[str]:
 
 
 def printable(value: Any) -> Any:
-    """A message without control characters, with which a file's name could move the cursor or break a line."""
+    """Return a message without control characters, with which a file's name could move the cursor or break a line."""
     if isinstance(value, dict):
         return type(value)({key: printable(item) for key, item in value.items()})
     if isinstance(value, list):

@@ -24,7 +24,7 @@ def command(socket_path: Path, host: str, port: int, names: tuple[str, ...]) -> 
     from mien.service.preview_socket import PreviewClient
     from mien.view.server import ViewServer
 
-    next(iter(subscribe(socket_path, raw=True)))  # which waits for a daemon that is still starting
+    next(iter(subscribe(socket_path, raw=True)))  # This waits for a daemon that is still starting.
     PreviewClient(socket_path).close()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ViewServer(socket_path, host, port, names) as server, suppress(KeyboardInterrupt):

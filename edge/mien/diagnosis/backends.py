@@ -35,9 +35,9 @@ def check(model: Path | None) -> Iterator[Finding]:
 
 
 def _group(kind: str, names: tuple[str, ...], bundle: Path) -> Iterator[Finding]:
-    """A back end that is absent is a failure only if that leaves none, or leaves a Jetson on its CPU."""
+    """Check each back end. An absent one is a failure only if that leaves none, or leaves a Jetson on its CPU."""
     findings = {name: _in_child(kind, name, bundle) for name in names}
-    wanted = names[:-1] if jetson_release() else names  # the last is the CPU's
+    wanted = names[:-1] if jetson_release() else names  # The last is the CPU's.
     served = any(findings[name][0].status == "ok" for name in wanted)
     for name, (first, *rest) in findings.items():
         needed = first.status == "skip" and name in wanted and not served
@@ -48,7 +48,7 @@ def _group(kind: str, names: tuple[str, ...], bundle: Path) -> Iterator[Finding]
 def _in_child(kind: str, name: str, bundle: Path) -> list[Finding]:
     command = module_command("mien.diagnosis.backends", kind, name, str(bundle))
     child = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if not child.returncode:  # vendors' libraries print too
+    if not child.returncode:  # Vendors' libraries print too.
         return msgspec.json.decode(
             next(line for line in child.stdout.splitlines() if line.startswith("[{")), type=list[Finding]
         )

@@ -26,14 +26,14 @@ from mien.runtime.contract import Pending
 from mien.runtime.parity import Reference
 
 WARM_UPS, LEAST_CALLS = 3, 5
-CLIP_FRAMES = 90  # at rest, and then a smile
+CLIP_FRAMES = 90  # These show the face at rest, and then a smile.
 
 
 class Timing(msgspec.Struct, frozen=True):
     stage: str
     backend: str
     faces: int
-    wall_ms: float  # both are means, since frames differ in their work
+    wall_ms: float  # Both times are means, since frames differ in their work.
     cpu_ms: float
     note: str = ""
 
@@ -43,7 +43,7 @@ def _complete(submit: Callable[..., Pending[object]], *arrays: Array) -> None:
 
 
 class Bench:
-    """`devices` and `skipped` fill as `run` goes."""
+    """A bench times each stage. `devices` and `skipped` fill as `run` goes."""
 
     def __init__(self, options: Options, seconds: float) -> None:
         self._options, self._seconds = options, seconds
@@ -102,7 +102,7 @@ class Bench:
             index, image = next(frames)
             stream.process(image, index / 30)
 
-        for _ in range(10):  # until the face is confirmed and has its resting reference
+        for _ in range(10):  # By then the face is confirmed and has its neutral reference.
             step()
         yield self._time("whole frame", f"{models.runtime.name} + {models.flow.name}", 1, step, "640x480")
 

@@ -19,7 +19,7 @@ FIRST_FRAME_S = 25.0
 
 
 def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
-    """The daemon's cameras, and then the named ones or else those that are plugged in."""
+    """Check the daemon's cameras, and then the named ones or else those that are plugged in."""
     heartbeat = None
     try:
         heartbeat = next(

@@ -15,6 +15,6 @@ class Finding(msgspec.Struct, frozen=True):
 
     @classmethod
     def of_error(cls, check: str, status: Status, error: object) -> "Finding":
-        """From a `MienError`'s message, which is the cause and then the remedy."""
+        """Make a finding from a `MienError`'s message, which is the cause and then the remedy."""
         cause, _, remedy = str(error).rpartition("; ")
         return cls(check, status, cause, remedy) if cause else cls(check, status, remedy, "report this output")

@@ -23,15 +23,15 @@ SIZE, HEAD_PX = (480, 240), 200
 STAY = 180  # frames
 VISIT_EVERY, VISITORS = 200, 16  # frames between new subscribers, and how many stay at once
 REQUESTS = (b"", b'{"type":"watch","frames":true}\n', b"junk\n", b'{"type":"wat', b"x" * 5000)
-# How far the second half may lie above the first: a ratio, and an amount.
+# The second half may exceed the first by this ratio, plus this amount.
 SLACK = {"memory_mb": (1.0, 5.0), "descriptors": (1.0, VISITORS / 4), "mean_ms": (1.25, 0.5)}
 
 
 class Window(msgspec.Struct):
-    frames: int  # so far, like the next two
+    frames: int  # This and the next two are totals so far.
     faces: int
     clients: int
-    memory_mb: float  # resident and private, in the daemon and its children
+    memory_mb: float  # This is resident and private memory, in the daemon and its children.
     descriptors: int
     mean_ms: float  # from one frame's line to the next's, which is the whole round, as each frame waits for the last
     p99_ms: float
@@ -58,7 +58,7 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
                 marks_ms.clear()
                 if seen + frames // WINDOWS > frames:
                     return
-            if not seen % min(VISIT_EVERY, frames // WINDOWS // VISITORS):  # none of them ever reads
+            if not seen % min(VISIT_EVERY, frames // WINDOWS // VISITORS):  # No visitor ever reads.
                 visitors.append(socket.socket(socket.AF_UNIX))
                 visitors[-1].connect(str(path))
                 visitors[-1].sendall(chance.choice(REQUESTS))
@@ -69,7 +69,7 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
 
 
 def growth(windows: Sequence[Window]) -> list[str]:
-    """The measures that did not stay flat. The first window is the warm-up."""
+    """Return a complaint for each measure that did not stay flat. The first window is the warm-up, and is left out."""
     grown = []
     for name, (ratio, amount) in SLACK.items():
         early, late = (np.median(half) for half in np.array_split([getattr(w, name) for w in windows[1:]], 2))
@@ -79,7 +79,7 @@ def growth(windows: Sequence[Window]) -> list[str]:
 
 
 def _write_visits(path: Path) -> Path:
-    """One face, both, the other, and none."""
+    """Write a video that shows one face, both, the other, and then none."""
     heads = [cv2.resize(image[40:440, 120:520], (HEAD_PX, HEAD_PX)) for image, _ in recordings.frames(CLIP)]
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, SIZE)
     for index in range(2 * STAY):

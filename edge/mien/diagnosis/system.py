@@ -21,7 +21,7 @@ from mien.service import telemetry
 from mien.service.deployment import SERVICE_USER
 
 GPU_NODES = ("nvmap", "nvhost-*", "nvgpu/*/ctrl", "nvidiactl", "nvidia[0-9]*", "dri/renderD*")
-PROFILING = ("dbg", "prof", "ctxsw", "sched")  # nodes that only debuggers open
+PROFILING = ("dbg", "prof", "ctxsw", "sched")  # Only debuggers open these nodes.
 
 
 def versions() -> Finding:
@@ -43,13 +43,13 @@ def board() -> Finding:
 
 
 def account(name: str | None) -> pwd.struct_passwd:
-    """The named user; else the service's, if it exists; else ours."""
+    """Return the named user's account, or else the service's if it exists, or else ours."""
     try:
         return pwd.getpwnam(name or SERVICE_USER)
     except KeyError:
         if name:
             raise MienError(f"there is no user {name!r}; give --user the account that runs the daemon") from None
-    ours = os.geteuid()  # a container's user may have no name
+    ours = os.geteuid()  # A container's user may have no name.
     unnamed = pwd.struct_passwd((str(ours), "", ours, os.getegid(), "", "", ""))
     return next((entry for entry in pwd.getpwall() if entry.pw_uid == ours), unnamed)
 
@@ -95,7 +95,7 @@ def sensors() -> Finding:
 
 def _may_use(user: pwd.struct_passwd, groups: set[int], node: Path) -> bool:
     if user.pw_uid == os.geteuid():
-        return os.access(node, os.R_OK | os.W_OK)  # which also knows of a desktop's access lists
+        return os.access(node, os.R_OK | os.W_OK)  # This also knows of a desktop's access lists.
     status = node.stat()
     shift = 6 if status.st_uid == user.pw_uid else 3 if status.st_gid in groups else 0
     return user.pw_uid == 0 or (status.st_mode >> shift) & 0o6 == 0o6

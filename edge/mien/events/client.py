@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 PROTOCOL_MAJOR = 1
-SILENCE_S = 3.0  # heartbeats come every second
+SILENCE_S = 3.0  # Heartbeats come every second.
 RETRY_S = 0.05
 READ_BYTES = 1 << 16
 MAX_LINE_BYTES = 1 << 20
@@ -26,7 +26,7 @@ class DaemonError(ConnectionError):
 
 
 class Record(dict[str, Any]):
-    """A JSON object. `record.label` and `record["label"]` are the same."""
+    """A record is a JSON object. `record.label` and `record["label"]` are the same."""
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -36,7 +36,7 @@ class Record(dict[str, Any]):
 
 
 class Event(Record):
-    """One message. Those of a type that this file knows are of its subclass, for `match` and type checkers."""
+    """An event is one message. Each type that this file knows has a subclass, for `match` and type checkers."""
 
     KINDS: ClassVar[dict[str, type["Event"]]] = {}
     type: str
@@ -126,7 +126,7 @@ class Bye(Event, tag="bye"):
 
 @dataclass
 class Face:
-    """A track as last heard of. `box` follows it, and `pose` is known, only if frames were asked for."""
+    """This is a track as last heard of. `box` follows it, and `pose` is known, only if frames were asked for."""
 
     face: int
     camera: str
@@ -135,24 +135,27 @@ class Face:
     box: list[float]
     capture_us: int
     pose: list[float] | None = None
-    reason: str | None = "unsure"  # why `label` is None
+    reason: str | None = "unsure"  # It says why `label` is None.
 
     @property
     def held_s(self) -> float:
-        """How long it has had its label."""
+        """Return how long the face has had its label."""
         return time.monotonic() - self.since_us / 1e6
 
 
 @dataclass
 class State:
-    """What the messages so far add up to. `health` is None until a heartbeat comes, and while there is no daemon."""
+    """This is what the messages so far add up to.
+
+    `health` is None until a heartbeat comes, and while there is no daemon.
+    """
 
     faces: dict[int, Face] = field(default_factory=dict)
-    cameras: dict[str, str] = field(default_factory=dict)  # the state of each
+    cameras: dict[str, str] = field(default_factory=dict)  # It maps each name to a state.
     health: str | None = None
 
     def implied(self, event: Event) -> list[Event]:
-        """The changes, marked `inferred`, that lead from this state to a snapshot's."""
+        """Return the changes, marked `inferred`, that lead from this state to a snapshot's."""
         changes: list[dict[str, Any]] = []
         if isinstance(event, Snapshot):
             present = {entry.face for entry in event.faces}
@@ -168,7 +171,7 @@ class State:
         return [_inferred(change, event) for change in changes]
 
     def farewells(self, last: Event) -> list[Event]:
-        """The changes that forget everything, after the `last` that was heard of a daemon."""
+        """Return the changes that forget everything, after the `last` event that was heard from a daemon."""
         changes = [_lost(face, "disconnected") for face in self.faces.values()]
         down = {"type": "camera", "state": "down", "width": None, "height": None, "detail": "the daemon is away"}
         changes += [down | {"camera": name} for name, state in self.cameras.items() if state in ("starting", "up")]
@@ -213,7 +216,7 @@ def _inferred(change: dict[str, Any], cause: Event) -> Event:
 
 
 def default_socket() -> Path:
-    """$MIEN_SOCKET; else the system's socket, if its folder exists or we are root; else the user's own."""
+    """Return $MIEN_SOCKET, or else the system's socket if its folder exists or we are root, or else the user's own."""
     if named := os.environ.get("MIEN_SOCKET"):
         return Path(named)
     if SYSTEM_FOLDER.is_dir() or os.geteuid() == 0:
@@ -226,7 +229,10 @@ class _AbsentError(DaemonError):
 
 
 class _Link:
-    """One connection, which never blocks. `patience_s` is for the first line, as systemd may hold the socket."""
+    """A link is one connection, which never blocks.
+
+    `patience_s` is for the first line, as systemd may hold the socket.
+    """
 
     def __init__(self, path: str, request: bytes, patience_s: float) -> None:
         self._path, self._buffer = path, b""
@@ -235,7 +241,7 @@ class _Link:
         self.socket.setblocking(False)
         try:
             self.socket.connect(path)
-            with suppress(BrokenPipeError):  # it has refused us, and reading will say why
+            with suppress(BrokenPipeError):  # The daemon has refused us, and reading will say why.
                 self.socket.send(request)
         except OSError as error:
             self.socket.close()
@@ -271,7 +277,7 @@ class _Link:
 
 
 class Subscription:
-    """A daemon's events, for a `for` or `async for` loop, `get` or `poll`. Use it from one thread.
+    """A subscription hands a daemon's events to a `for` or `async for` loop, `get` or `poll`. Use it from one thread.
 
     `state` always matches the events handed over so far, and those filtered out by `label`.
     """
@@ -289,7 +295,8 @@ class Subscription:
         reconnect: bool | None = None,
         raw: bool = False,
     ) -> None:
-        """
+        """Set up the subscription, which connects when it is first read.
+
         camera: hear only of these cameras.
         label: hand over only `expression` events with these labels.
         frames, max_hz: add a `frame` message for each frame, at most so many a second from each camera.
@@ -301,7 +308,7 @@ class Subscription:
         if max_hz is not None and not 0 < max_hz < math.inf:
             raise ValueError(f"max_hz must be above zero, not {max_hz}")
         self.state = State()
-        self.ended = False  # the daemon has said goodbye, and will not be sought again
+        self.ended = False  # The daemon has said goodbye, and will not be sought again.
         self._path = os.fspath(path or default_socket())
         watch = json.dumps({"type": "watch", "frames": True, "max_hz": max_hz}) + "\n"
         self._request = watch.encode() if frames else b""
@@ -312,13 +319,13 @@ class Subscription:
         self._reconnect, self._raw = False if raw else reconnect, raw
         self._link: _Link | None = None
         self._queue: deque[Event | DaemonError] = deque()
-        self._last: Event | None = None  # heard on this connection
-        self._met = False  # a daemon, since the start or `close`
+        self._last: Event | None = None  # This is the last event heard on this connection.
+        self._met = False  # This is true once a daemon has answered, since the start or `close`.
         self._retry_s = 0.0
         self._give_up_s: float | None = None
 
     def poll(self) -> list[Event]:
-        """All that has come since the last call. It never blocks."""
+        """Return all the events that have come since the last call, without blocking."""
         events: list[Event] = []
         try:
             while event := self._next():
@@ -330,7 +337,7 @@ class Subscription:
         return events
 
     def get(self, timeout_s: float | None = None) -> Event | None:
-        """The next event; or None when the time is up, or the daemon has `ended`."""
+        """Return the next event, or None when the time is up or the daemon has `ended`."""
         deadline_s = math.inf if timeout_s is None else time.monotonic() + timeout_s
         while not (event := self._next()) and not self.ended and time.monotonic() < deadline_s:
             waiting = select.poll()
@@ -347,7 +354,7 @@ class Subscription:
                 deadline_s = deadline_s if isinstance(event, Heartbeat) else time.monotonic() + self._timeout_s
 
     async def __aiter__(self) -> AsyncIterator[Event]:
-        import asyncio  # slow to import, and blocking callers never need it
+        import asyncio  # It is slow to import, and blocking callers never need it.
 
         loop, readable = asyncio.get_running_loop(), asyncio.Event()
         with self:
@@ -393,14 +400,14 @@ class Subscription:
         while self._queue or self._receive():
             if isinstance(event := self._queue.popleft(), DaemonError):
                 raise event
-            if self._raw or not isinstance(event, Snapshot):  # whose changes follow it
+            if self._raw or not isinstance(event, Snapshot):  # A snapshot's changes follow it in the queue.
                 self.state.apply(event)
             if self._labels is None or (isinstance(event, Expression) and event.label in self._labels):
                 return event
         return None
 
     def _receive(self) -> bool:
-        """Whether it queued anything."""
+        """Read what has arrived, and return whether anything is queued."""
         try:
             while not self._queue and (event := self._read()):
                 self._take(event)

@@ -20,7 +20,7 @@ def listening(path: Path, mode: int = MODE) -> Iterator[socket.socket]:
             with _locked(path.parent):
                 vacate(path, "--socket")
                 listener.bind(str(path))
-                path.chmod(mode)  # nobody can connect before `listen`
+                path.chmod(mode)  # Nobody can connect before `listen`.
                 listener.listen(socket.SOMAXCONN)
                 ours = path.stat()
         except OSError as error:
@@ -51,7 +51,7 @@ def vacate(path: Path, option: str) -> None:
         return
     if not path.is_socket():
         raise MienError(f"{path} exists and is not a socket; choose another path with {option}")
-    with socket.socket(socket.AF_UNIX) as probe, suppress(BlockingIOError):  # a full backlog is a live owner
+    with socket.socket(socket.AF_UNIX) as probe, suppress(BlockingIOError):  # A full backlog means a live owner.
         probe.setblocking(False)
         try:
             probe.connect(str(path))

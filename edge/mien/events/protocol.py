@@ -56,7 +56,7 @@ class FaceEntry(msgspec.Struct):
     since_us: int
     box: Box
     capture_us: int
-    confidence: float = 0.0  # this and the next two are from its last `expression`
+    confidence: float = 0.0  # This and the next two are from the face's last `expression`.
     scores: dict[str, float] = {}
     reason: Reason | None = "unsure"
 
@@ -120,7 +120,7 @@ class Heartbeat(Message, tag="heartbeat"):
 
 
 class Face(msgspec.Struct):
-    """One face in one frame or still."""
+    """This describes one face in one frame or still."""
 
     face: int
     box: Box
@@ -137,7 +137,7 @@ class Frame(Message, tag="frame"):
 
 
 class Vote(Message, tag="vote"):
-    """Only `analyze` sends it."""
+    """This gives a face's most frequent label in a video. Only `analyze` sends it."""
 
     camera: str
     face: int
@@ -151,11 +151,11 @@ class Error(Message, tag="error"):
 
 class Bye(Message, tag="bye"):
     reason: str
-    final: bool = True  # no daemon is expected back on this socket
+    final: bool = True  # If this is true, no daemon is expected back on this socket.
 
 
 class Watch(msgspec.Struct):
-    """The one request. `type` is a field, so that a request without it is refused."""
+    """This is the only request. `type` is a field, so that a request without it is refused."""
 
     type: Literal["watch"]
     frames: bool

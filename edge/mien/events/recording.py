@@ -12,7 +12,7 @@ from mien.events import client
 from mien.events.protocol import Change, Frame, Heartbeat, Hello, Told
 
 MAX_LINE = 1 << 20
-GAP_US = 1_000_000  # where a recording's clock starts again
+GAP_US = 1_000_000  # This gap is inserted where a recording's clock starts again.
 TYPES = {kind.__struct_config__.tag for kind in get_args(Told)}
 Played = Change | Frame | Heartbeat | Hello
 
@@ -41,7 +41,10 @@ def read(path: Path) -> Iterator[Told]:
 
 
 def history(path: Path, numbers: Iterator[int]) -> Iterator[Played]:
-    """Times start at zero and never fall. Faces take new `numbers`, and each is found before it changes or is lost."""
+    """Yield a recording's messages, with times that start at zero and never fall.
+
+    Faces take new `numbers`, and each is found before it changes or is lost.
+    """
     state, renumbered = client.State(), dict[int, int]()
     shift_us, last_us, run_id = None, 0, None
     for message in itertools.chain(read(path), [None]):
@@ -69,7 +72,10 @@ def history(path: Path, numbers: Iterator[int]) -> Iterator[Played]:
 
 
 def _changes(state: client.State, event: client.Event, restarted: bool) -> list[client.Event]:
-    """A file that someone has cut or filtered may speak of a face or a camera that it never introduced."""
+    """Return the events to play for a recorded one.
+
+    They introduce any face or camera that a cut or filtered file never did.
+    """
     if restarted:
         return [*state.farewells(event), event]
     if isinstance(event, client.Bye):

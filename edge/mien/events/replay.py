@@ -15,14 +15,14 @@ from mien.events.listener import listening
 from mien.events.protocol import Camera, CameraPulse, Expression, Frame, Heartbeat, Hello, Model, Version
 from mien.events.server import Server
 
-SETTLE_S = 0.1  # for the first subscriber's request for frames to arrive
+SETTLE_S = 0.1  # The first subscriber's request for frames gets this long to arrive.
 LOOP_GAP_S = 0.5
 
 log = logging.getLogger("mien")
 
 
 class Replay:
-    """Reads the whole file first, so that a bad line is refused before anything is served."""
+    """A replay reads the whole file first, so that a bad line is refused before anything is served."""
 
     def __init__(self, path: Path, speed: float, version: str) -> None:
         self._path, self._speed, self._version = path, speed, version

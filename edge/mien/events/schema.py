@@ -1,4 +1,4 @@
-"""Prints the protocol as a JSON Schema: `python -m mien.events.schema > docs/protocol.schema.json`."""
+"""Print the protocol as a JSON Schema: `python -m mien.events.schema > docs/protocol.schema.json`."""
 
 import json
 from typing import Any
@@ -11,9 +11,9 @@ from mien.events.protocol import Told, Version, Watch
 def schema() -> dict[str, Any]:
     (told, _), definitions = msgspec.json.schema_components([Told, Watch])
     for definition in definitions.values():
-        definition.pop("description", None)  # docstrings speak of the code
+        definition.pop("description", None)  # Docstrings speak of the code.
         if "seq" in definition["properties"]:
-            definition["required"] = list(definition["properties"])  # the daemon leaves no default out
+            definition["required"] = list(definition["properties"])  # The daemon leaves no default out.
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"A line from mien, in protocol {Version().major}.{Version().minor}",

@@ -1,4 +1,4 @@
-"""Publishes messages to every subscriber, from a thread of its own so that inference never waits."""
+"""The server publishes messages to every subscriber, from a thread of its own so that inference never waits."""
 
 import asyncio
 import socket
@@ -11,12 +11,12 @@ from mien.events.state import State
 from mien.events.subscriber import Subscriber, now_us
 
 HEARTBEAT_S = 1.0
-FAREWELL_S = 0.5  # how long closing waits for slow readers
+FAREWELL_S = 0.5  # Closing waits this long for slow readers.
 MAX_SUBSCRIBERS = 128
 
 
 class Server:
-    """Serves from construction until `close`. `hello` and `pulse` are called in the server's thread."""
+    """A server runs from construction until `close`. It calls `hello` and `pulse` in its own thread."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class Server:
         max_subscribers: int = MAX_SUBSCRIBERS,
     ) -> None:
         self.max_subscribers = max_subscribers
-        self.subscribed = threading.Event()  # someone has, at some time
+        self.subscribed = threading.Event()  # It is set once anyone has subscribed.
         self._hello, self._pulse = hello, pulse
         self._state = State()
         for change in initial:
@@ -56,7 +56,7 @@ class Server:
 
     async def _serve(self, listeners: list[socket.socket]) -> None:
         accept = partial(Subscriber, self._state, self._hello, self._greet, self._subscribers.discard)
-        # Not create_unix_server, which from Python 3.13 unlinks the path on closing, though it may be systemd's.
+        # Avoid create_unix_server, which from Python 3.13 unlinks the path on closing, though it may be systemd's.
         servers = [await self._loop.create_server(accept, sock=sock, backlog=socket.SOMAXCONN) for sock in listeners]
         while not (await asyncio.wait([self._stopping], timeout=HEARTBEAT_S))[0]:
             heartbeat = self._pulse()

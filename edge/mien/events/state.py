@@ -35,11 +35,11 @@ class State:
                 del self._faces[message.face]
             case Frame():
                 for seen in message.faces:
-                    if known := self._faces.get(seen.face):  # the faces of a still are no tracks
+                    if known := self._faces.get(seen.face):  # The faces of a still are not tracks.
                         known.box, known.capture_us = seen.box, message.capture_us
         self.seq += not isinstance(message, Frame)
         message.seq = self.seq
 
     def snapshot(self) -> Snapshot:
-        """Valid until the next `apply`."""
+        """Return a snapshot, which is valid until the next `apply`."""
         return Snapshot(list(self._cameras.values()), list(self._faces.values()), seq=self.seq)

@@ -22,7 +22,10 @@ def now_us() -> int:
 
 
 class Subscriber(asyncio.BufferedProtocol):
-    """Never blocks. While its queue is full it skips messages, and it sends a snapshot once there is room."""
+    """A subscriber never blocks.
+
+    While its queue is full it skips messages, and it sends a snapshot once there is room.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,7 @@ class Subscriber(asyncio.BufferedProtocol):
     def eof_received(self) -> bool:
         if self._filled:
             self._answer(self._inbox[: self._filled])
-        return True  # socat and nc close their writing half and go on reading
+        return True  # socat and nc close their writing half and go on reading.
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return memoryview(self._inbox)[self._filled :]
@@ -62,7 +65,7 @@ class Subscriber(asyncio.BufferedProtocol):
         if time.monotonic() >= self._second_s:
             self._second_s, self._requests = time.monotonic() + 1, 0
         self._requests += len(lines)
-        if self._requests > MAX_REQUESTS:  # answering a flood would keep the others waiting
+        if self._requests > MAX_REQUESTS:  # Answering a flood would keep the others waiting.
             self.refuse(f"a subscriber may send at most {MAX_REQUESTS} lines a second")
             return
         for line in lines:
@@ -80,7 +83,7 @@ class Subscriber(asyncio.BufferedProtocol):
         self._catch_up()
 
     def wants(self, frame: Frame) -> bool:
-        """Whether this frame is due. Asking counts it as sent."""
+        """Return whether this frame is due, and count it as sent if it is."""
         if not (self._watch.frames and self._watch.max_hz):
             return self._watch.frames
         due_us, period_us = self._frame_due_us.get(frame.camera, -float("inf")), 1e6 / self._watch.max_hz

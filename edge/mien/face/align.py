@@ -11,9 +11,9 @@ from mien.face.landmarks import Landmarks
 from mien.face.pose import Head
 from mien.face.roi import RotatedRoi
 
-FACE_DEPTH = -0.15  # head space; about the depth of the lips and brows, so that they stay centred in a turn
+FACE_DEPTH = -0.15  # In head space, the lips and brows lie about this deep, so they stay centred in a turn.
 MAX_OVERSAMPLING = 4
-# head: a 3-D fit. eyes: the two eyes' centres. first: those of the resting frame, for a head that stays put.
+# `head` is a 3-D fit, and `eyes` uses the eyes' centres. `first` uses the reference's, for a head that stays put.
 Alignment = Literal["head", "eyes", "first"]
 _CONVERSIONS = {"grey": cv2.COLOR_BGR2GRAY, "rgb": cv2.COLOR_BGR2RGB}
 
@@ -41,7 +41,10 @@ class View(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return RotatedRoi(x, y, self.span * head.scale, head.roll_rad)
 
     def cut(self, image: Array, face: Landmarks) -> Array:
-        """uint8 (size, size[, 3]) from a BGR image. A large face is averaged down, since sampling would alias."""
+        """Return uint8 (size, size[, 3]) from a BGR image.
+
+        A large face is averaged down, since sampling would alias.
+        """
         square = self.square(face)
         factor = min(max(round(square.side / self.size / 1.5 + 0.4), 1), MAX_OVERSAMPLING)
         large = cut(image, square, self.size * factor, conversion=_CONVERSIONS.get(self.colour))

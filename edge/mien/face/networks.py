@@ -15,12 +15,12 @@ SHORT_RANGE, FULL_RANGE = "near", "far"  # The two detectors' files have these n
 DETECTORS = (SHORT_RANGE, FULL_RANGE)
 NAMES = (*DETECTORS, "mesh", "narrow")
 REFERENCES = Path(__file__).with_name("references")
-SHIPPED = Path(__file__).with_name("converted")  # only the Debian package has it
+SHIPPED = Path(__file__).with_name("converted")  # Only the Debian package has it.
 HASHES = "hashes.json"
 
 
 def folder() -> Path:
-    """The number in the name rises whenever the conversion changes, so that upgrades convert afresh."""
+    """Return the models' folder. Its number rises whenever the conversion changes, so that upgrades convert afresh."""
     return SHIPPED if SHIPPED.is_dir() else cache_folder() / "face-models-2"
 
 

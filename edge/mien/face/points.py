@@ -2,7 +2,7 @@
 
 import numpy as np
 
-# The 68-point scheme of the literature, in its own order. Left and right are the image's.
+# This is the 68-point scheme of the literature, in its own order. Left and right are the image's.
 POINTS_68 = np.array(
     [
         *(127, 234, 93, 132, 58, 136, 150, 176, 152, 400, 379, 365, 288, 361, 323, 454, 356),  # jaw

@@ -9,7 +9,7 @@ import numpy as np
 
 from mien.arrays import Array
 
-# Head space: x to the image's right, y down, z away from the camera. The outer eye corners are one unit
+# In head space, x is to the image's right, y down and z away from the camera. The outer eye corners are one unit
 # apart, with the origin between them. These are the mean positions over the London set's training people.
 _MIDLINE = {
     10: (-0.611, -0.165),
@@ -41,7 +41,7 @@ _SPREAD = float((_TEMPLATE**2).sum())
 
 @dataclass(frozen=True)
 class Head:
-    """The similarity from head space to the image: pixel = origin + scale * rotation @ point."""
+    """This is the similarity from head space to the image: pixel = origin + scale * rotation @ point."""
 
     rotation: Array
     scale: float
@@ -49,16 +49,16 @@ class Head:
 
     @classmethod
     def fit(cls, points: Array) -> "Head":
-        """Least squares over (468, 3) landmarks. Being 3-D, its scale holds as the head turns."""
+        """Fit (468, 3) landmarks by least squares. The fit is 3-D, so its scale holds as the head turns."""
         rigid = points[_INDICES]
-        strengths, left, right = cv2.SVDecomp(rigid.T @ _TEMPLATE)  # far less overhead than NumPy's
+        strengths, left, right = cv2.SVDecomp(rigid.T @ _TEMPLATE)  # This has far less overhead than NumPy's.
         rotation = left @ right
         scale = float(strengths.sum()) / _SPREAD
         return cls(rotation, scale, rigid.sum(axis=0) / len(rigid) - scale * (rotation @ _CENTRE))
 
     @classmethod
     def by_eyes(cls, points: Array) -> "Head":
-        """In the image's plane, from the midpoint of each eye's corners. A turned head seems smaller."""
+        """Fit in the image's plane, from the midpoint of each eye's corners. A turned head seems smaller."""
         left, right = points[_EYES].mean(axis=1)
         across, down, _ = (right - left).tolist()
         apart = max(math.hypot(across, down), 1e-6)
@@ -75,7 +75,7 @@ class Head:
 
     @cached_property
     def pose(self) -> tuple[float, float, float]:
-        """Degrees of yaw (+ towards the image's right), pitch (+ up) and roll (+ clockwise on screen)."""
+        """Return degrees of yaw (+ towards the image's right), pitch (+ up) and roll (+ clockwise on screen)."""
         x, y, z = self.rotation[2].tolist()
         yaw, pitch = math.atan2(x, math.hypot(y, z)), math.atan2(-y, z)
         return math.degrees(yaw), math.degrees(pitch), math.degrees(self.roll_rad)

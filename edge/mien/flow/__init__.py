@@ -29,12 +29,12 @@ def _tvl1() -> FlowEngine:
     return Tvl1Flow()
 
 
-# Best first. Where both reach the same hardware, NVOF does it without VPI's conversions.
+# The best comes first. Where both reach the same hardware, NVOF does it without VPI's conversions.
 ENGINES: dict[str, Callable[[], FlowEngine]] = {"nvof": _nvof, "vpi": _vpi, "cpu": CpuFlow, "tvl1": _tvl1}
 
 
 def open_flow(name: str = "auto", passed_over: list[str] | None = None) -> FlowEngine:
-    """An engine that has passed its self-test."""
+    """Return an engine that has passed its self-test."""
     return choose("flow engine", name, {key: partial(_proven, make) for key, make in ENGINES.items()}, passed_over)
 
 

@@ -16,22 +16,25 @@ from mien.runtime.deferred import Deferred
 # The hardware gives a vector for each 4x4 cell, in quarter pixels. Enlarged four times, a face gets one for each
 # of its own pixels, in sixteenths.
 GRID = 4
-FIXED_POINT = 32  # S10.5
-MARGIN = 4  # cells around each face, so that the hardware's smoothing does not mix neighbours
+FIXED_POINT = 32  # The vectors are in S10.5 format.
+MARGIN = 4  # This many cells surround each face, so that the hardware's smoothing does not mix neighbours.
 COLUMNS = math.ceil(math.sqrt(MAX_FACES))
 
 
 class Session(Protocol):
-    """The hardware, set up for square grey images of one size."""
+    """A session is the hardware, set up for square grey images of one size."""
 
     description: str
-    references: Array  # uint8 (side, side), to fill before `start`
+    references: Array  # Fill this and `images`, each uint8 (side, side), before `start`.
     images: Array
 
     def start(self) -> None: ...
 
     def finish(self, rows: int) -> Array:
-        """The first rows of the int16 (side / 4, side / 4, 2) vectors, valid until the next `start`."""
+        """Wait, and return the first rows of the int16 (side / 4, side / 4, 2) vectors.
+
+        They last until the next `start`.
+        """
 
     def close(self) -> None: ...
 
@@ -74,7 +77,7 @@ class _Atlas:
             for index, face in enumerate(faces):
                 padded = cv2.copyMakeBorder(face, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE)
                 tiles[divmod(index, COLUMNS)] = cv2.resize(padded, (side, side), interpolation=cv2.INTER_CUBIC)
-            for index in range(count, self._used):  # a face that has left must not sway its neighbours
+            for index in range(count, self._used):  # A face that has left must not sway its neighbours.
                 tiles[divmod(index, COLUMNS)] = 128
         self._used = count
         self.session.start()

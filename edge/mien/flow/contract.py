@@ -1,4 +1,4 @@
-"""What every optical-flow engine offers."""
+"""The contract of every optical-flow engine."""
 
 from typing import Protocol
 
@@ -8,7 +8,7 @@ from mien.runtime.contract import Pending
 
 class FlowEngine(Protocol):
     name: str
-    description: str  # its library and device
+    description: str  # It names the library and the device.
 
     def submit(self, references: Array, images: Array) -> Pending[Array]:
         """Start on pairs of grey uint8 images, each (1 to `MAX_FACES`, size, size).

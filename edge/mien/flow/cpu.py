@@ -13,7 +13,7 @@ class CpuFlow:
 
     def __init__(self, patch_stride: int = 5, refinements: int = 1) -> None:
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        self._search.setFinestScale(0)  # the presets stop at quarter resolution, where lips vanish
+        self._search.setFinestScale(0)  # The presets stop at quarter resolution, where lips vanish.
         self._search.setPatchStride(patch_stride)
         self._search.setGradientDescentIterations(8)
         self._search.setVariationalRefinementIterations(refinements)
@@ -24,4 +24,4 @@ class CpuFlow:
         return Finished(np.array([self._search.calc(a, b, None) for a, b in pairs]))  # type: ignore[call-overload]
 
     def close(self) -> None:
-        """Holds only memory."""
+        """Do nothing, since the engine holds only memory."""

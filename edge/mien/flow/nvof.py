@@ -16,7 +16,7 @@ from mien.runtime.cuda import Gpu
 
 
 class NvofSession:
-    """It has a stream of its own, so that the networks' stream does not wait for it."""
+    """A session has a CUDA stream of its own, so that the networks' stream does not wait for it."""
 
     def __init__(self, side: int) -> None:
         self._api = api.load()

@@ -47,7 +47,7 @@ class Descriptor(Structure):
 
 
 class Strides(Structure):
-    _fields_ = _words("x0 y0 x1 y1 x2 y2 planes")  # bytes
+    _fields_ = _words("x0 y0 x1 y1 x2 y2 planes")  # The strides are in bytes.
 
 
 class Inputs(Structure):

@@ -7,14 +7,14 @@ from mien.arrays import Array
 from mien.errors import MienError
 from mien.flow.contract import FlowEngine
 
-SIZE = 48  # that of the default model's flow view, so that the atlas proved is the one used
+SIZE = 48  # The default model's flow view has this size, so that the atlas proved is the one used.
 MARGIN = 8
-SHIFTS = np.array([(1.5, -0.5), (-0.25, 0.75), (-1.0, 4.0)])  # the last is a dropped jaw
+SHIFTS = np.array([(1.5, -0.5), (-0.25, 0.75), (-1.0, 4.0)])  # The last is a dropped jaw.
 TOLERANCE_PX = 0.3
 
 
 def shifted_pairs() -> tuple[Array, Array]:
-    """References, and the same textures moved by `SHIFTS`."""
+    """Return reference textures, and the same textures moved by `SHIFTS`."""
     side, random = SIZE + 2 * MARGIN, np.random.default_rng(0)
     references, images = [], []
     for shift in SHIFTS:
@@ -27,7 +27,7 @@ def shifted_pairs() -> tuple[Array, Array]:
 
 
 def prove(engine: FlowEngine) -> float:
-    """The mean end-point error in pixels, away from the edges. Raises if any shift is misread."""
+    """Return the mean end-point error in pixels, away from the edges. Raise if any shift is misread."""
     fields = engine.submit(*shifted_pairs()).result()[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
     for shift, measured in zip(SHIFTS, np.median(fields, axis=(1, 2)), strict=True):
         if not np.linalg.norm(measured - shift) <= TOLERANCE_PX:

@@ -15,7 +15,8 @@ class Tvl1Flow:
 
     def submit(self, references: Array, images: Array) -> Finished[Array]:
         fields = np.array([optical_flow_tvl1(a, b) for a, b in zip(references, images, strict=True)], np.float32)
-        return Finished(np.ascontiguousarray(fields[:, ::-1].transpose(0, 2, 3, 1)))  # it gives rows, then columns
+        # scikit-image gives rows, then columns.
+        return Finished(np.ascontiguousarray(fields[:, ::-1].transpose(0, 2, 3, 1)))
 
     def close(self) -> None:
-        """Holds nothing."""
+        """Do nothing, since the engine holds nothing."""

@@ -10,8 +10,8 @@ import vpi
 from mien.arrays import Array
 from mien.errors import MienError
 
-LEVELS = 4  # a dropped jaw is some 40 atlas pixels, which the smallest level sees as five
-CLEAR_EVERY = 1000  # calls; the Python binding caches a payload for each
+LEVELS = 4  # A dropped jaw is some 40 atlas pixels, which the smallest level sees as five.
+CLEAR_EVERY = 1000  # The Python binding caches a payload for each call, so its cache is cleared after this many.
 
 
 class VpiSession:
@@ -50,7 +50,10 @@ class VpiSession:
             vpi.clear_cache()
 
     def _pyramid(self, grey: Array) -> Any:
-        """The accelerator reads only block-linear images, which only the VIC writes; the VIC does not take U8."""
+        """Return a block-linear pyramid, which the accelerator needs.
+
+        Only the VIC writes one, and it does not take U8.
+        """
         wrapped = vpi.asimage(grey, vpi.Format.Y8_ER)
         pyramid = wrapped.gaussian_pyramid(LEVELS, backend=vpi.Backend.CUDA, stream=self._stream)
         block_linear = pyramid.convert(vpi.Format.Y8_ER_BL, backend=vpi.Backend.VIC, stream=self._stream)
@@ -62,5 +65,5 @@ class VpiSession:
 def _reporting() -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # VPI maps its statuses onto assorted built-in exceptions
+    except Exception as error:  # VPI maps its statuses onto assorted built-in exceptions.
         raise MienError(f"a VPI call failed ({error}); run `mien doctor`, or use --flow cpu") from error

@@ -13,34 +13,35 @@ from mien.arrays import Array
 from mien.model import svm_probabilities as models
 from mien.model.fusion import softmax
 
-BLOCK, RUN = 256, 320  # the rows and the vectors whose similarities are held at a time
+BLOCK, RUN = 256, 320  # The similarities of this many rows and vectors are held at a time.
 
 
 @dataclass(frozen=True)
 class Machine:
-    """Float64 throughout. Class pairs run (0, 1), (0, 2), ...; a positive decision favours the first."""
+    """A machine is one SVC, in float64. Class pairs run (0, 1), (0, 2), ...; a positive decision favours the first."""
 
     classes: int
-    projection: Array  # (features, components), or (features,) of factors: the linear steps as one affine map
-    offset: Array  # (components,)
-    kernel: str  # linear, poly or rbf
+    # This and `offset` are the linear steps as one affine map. It is (features, components), or (features,) of factors.
+    projection: Array
+    offset: Array  # Its shape is (components,).
+    kernel: str  # It is linear, poly or rbf.
     gamma: float
     degree: int
     coef0: float
-    vectors: Array  # (components, support vectors)
-    coefficients: Array  # (support vectors, pairs)
-    intercepts: Array  # (pairs,)
+    vectors: Array  # Its shape is (components, support vectors).
+    coefficients: Array  # Its shape is (support vectors, pairs).
+    intercepts: Array  # Its shape is (pairs,).
     probability: Literal["margin", "coupled", "sigmoid", "isotonic", "softmax"]
-    slopes: Array  # under isotonic, these two hold each class's knots and their heights
+    slopes: Array  # Under isotonic, these two hold each class's knots and their heights.
     biases: Array
-    order: Array | None = None  # the class of each of the bundle's labels, where their orders differ
+    order: Array | None = None  # It gives the class of each of the bundle's labels, where their orders differ.
 
     def project(self, rows: Array) -> Array:
         points: Array = rows @ self.projection if self.projection.ndim == 2 else rows * self.projection
         return points + self.offset
 
     def answer(self, points: Array) -> Array:
-        """Probabilities, from projected rows."""
+        """Return the probabilities of projected rows."""
         blocks = [self._decisions(points[at : at + BLOCK]) for at in range(0, len(points), BLOCK)]
         decisions = np.concatenate(blocks)
         if self.probability == "margin":
@@ -53,7 +54,10 @@ class Machine:
 
     @cached_property
     def _factors(self) -> Array:
-        """A row for each vector. Under rbf, it times a point, its squared norm and 1 is -gamma * distance ** 2."""
+        """Return a row for each vector.
+
+        Under rbf, its product with (point, squared norm, 1) is -gamma * distance ** 2.
+        """
         if self.kernel != "rbf":
             return self.vectors.T
         norms = (self.vectors**2).sum(axis=0)
@@ -61,7 +65,7 @@ class Machine:
 
     @cached_property
     def _runs(self) -> list[tuple[slice, Array, Array]]:
-        """Runs of vectors, the pairs in which they count, and their coefficients there. Classes come in runs."""
+        """Return runs of vectors, the pairs in which they count, and their coefficients there. Classes come in runs."""
         starts = range(0, len(self.coefficients), RUN)
         runs = [(run := slice(at, at + RUN), np.flatnonzero(self.coefficients[run].any(axis=0))) for at in starts]
         return [(run, pairs, self.coefficients[run, pairs].T) for run, pairs in runs]
@@ -78,16 +82,16 @@ class Machine:
         return decisions.T
 
     def _similarities(self, factors: Array, points: Array) -> Array:
-        """(vectors, points)"""
+        """Return the kernel's values, as (vectors, points)."""
         values: Array = factors @ points.T
         if self.kernel == "rbf":
-            cv2.exp(values, values)  # in float64, several times as fast as NumPy's without AVX-512
+            cv2.exp(values, values)  # In float64, this is several times as fast as NumPy's without AVX-512.
         return (self.gamma * values + self.coef0) ** self.degree if self.kernel == "poly" else values
 
 
 @dataclass(frozen=True)
 class SvmKernel:
-    """The mean of one or more machines. In the file, the arrays of the second are named `1.NAME`, and so on."""
+    """A kernel averages one or more machines. In its file, the arrays of the second are named `1.NAME`, and so on."""
 
     machines: list[Machine]
 
@@ -114,6 +118,6 @@ class SvmKernel:
         return len(self.machines[0].projection)
 
     def probabilities(self, rows: Array) -> Array:
-        """(n, features) to (n, classes)."""
+        """Return (n, classes) probabilities for (n, features) rows."""
         answers = [machine.answer(machine.project(rows)) for machine in self.machines]
         return answers[0] if len(answers) == 1 else np.mean(answers, axis=0)

@@ -15,14 +15,14 @@ FEW_ROWS = 12
 
 @cache
 def _sides(classes: int) -> Array:
-    """(pairs, classes): +1 for a pair's first class and -1 for its second."""
+    """Return (pairs, classes), with +1 for a pair's first class and -1 for its second."""
     first, second = np.triu_indices(classes, 1)
     return np.eye(classes)[first] - np.eye(classes)[second]
 
 
 @cache
 def _contests(classes: int) -> tuple[Array, Array]:
-    """(classes, classes - 1) each: the pairs that a class is in, and its sign there."""
+    """Return the pairs that each class is in, and its sign there. Both are (classes, classes - 1)."""
     sides = _sides(classes).T
     return sides.nonzero()[1].reshape(classes, -1), sides[sides != 0].reshape(classes, -1)
 
@@ -33,14 +33,14 @@ def _falling_sigmoid(values: Array) -> Array:
 
 
 def worst_margins(decisions: Array, classes: int) -> Array:
-    """How each class does against its closest rival. Only one that beats all others is above zero."""
+    """Return each class's margin over its closest rival. Only a class that beats all others is above zero."""
     pairs, signs = _contests(classes)
     margins: Array = (decisions[:, pairs] * signs).min(axis=2)
     return margins
 
 
 def one_against_rest(decisions: Array, classes: int, method: str, slopes: Array, biases: Array) -> Array:
-    """As scikit-learn's `CalibratedClassifierCV` does."""
+    """Return probabilities as scikit-learn's `CalibratedClassifierCV` computes them."""
     if classes == 2:
         scores = -decisions
     else:
@@ -60,7 +60,10 @@ def one_against_rest(decisions: Array, classes: int, method: str, slopes: Array,
 
 
 def coupled(decisions: Array, classes: int, slopes: Array, biases: Array) -> Array:
-    """Wu, Lin and Weng's coupling. It stops where libsvm does: the exact solution differs by 1e-3."""
+    """Return probabilities by Wu, Lin and Weng's coupling.
+
+    It stops where libsvm does: the exact solution differs by 1e-3.
+    """
     wins = _falling_sigmoid(slopes * decisions + biases).clip(1e-7, 1 - 1e-7)
     losses, sides = 1 - wins, _sides(classes)
     entries = np.vstack([(sides > 0).T @ (losses * losses).T + (sides < 0).T @ (wins * wins).T, -(wins * losses).T])
@@ -71,16 +74,22 @@ def coupled(decisions: Array, classes: int, slopes: Array, biases: Array) -> Arr
 
 @cache
 def _places(classes: int) -> Array:
-    """The symmetric matrix whose form is minimised, as indices: its diagonal's entries, and then one for each pair."""
+    """Return the symmetric matrix whose form is minimised, as indices.
+
+    The diagonal's come first, and then one for each pair.
+    """
     places, (first, second) = np.diag(np.arange(classes)), np.triu_indices(classes, 1)
     places[first, second] = places[second, first] = classes + np.arange(len(first))
     return places
 
 
 def _settle(cost: list[list[Any]], some: Callable[[Any], Any]) -> list[Any]:
-    """Each value is a float, or an array over rows. For one row, NumPy's overhead would be ten times the work."""
+    """Return the shares that minimise the form.
+
+    Each value is an array over rows, or a float, since for one row NumPy's overhead would be ten times the work.
+    """
     classes = len(cost)
-    shares: list[Any] = [1.0] * classes  # not normalised until the end
+    shares: list[Any] = [1.0] * classes  # They are not normalised until the end.
     total: Any = float(classes)
     slopes = [sum(row) for row in cost]
     form = sum(slopes)

@@ -19,7 +19,7 @@ from mien.events import client
 from mien.ros import names
 
 FACES = "/humans/faces"
-# Reliable, which also serves a subscriber that asks for best effort. Only the list is kept for late joiners.
+# Both are reliable, which also serves a subscriber that asks for best effort. Only the list is kept for late joiners.
 SAMPLES = QoSProfile(depth=1)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 WAIT_S, REPORT_S = 0.1, 1.0
@@ -31,11 +31,11 @@ class _Face:
     id: str
     roi: Any
     expression: Any
-    named: bool = False  # the last expression published had a word
+    named: bool = False  # The last expression published had a word.
 
 
 def run(socket_path: Path, frame_ids: Mapping[str, str], ros_arguments: Sequence[str]) -> None:
-    """Until KeyboardInterrupt. It outlives any number of daemons."""
+    """Publish until KeyboardInterrupt, through any number of daemons."""
     rclpy.init(args=["mien", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
     node, executor = rclpy.create_node("mien"), SingleThreadedExecutor()
     executor.add_node(node)
@@ -48,7 +48,7 @@ def run(socket_path: Path, frame_ids: Mapping[str, str], ros_arguments: Sequence
                 if time.monotonic() >= report_s:
                     bridge.report(connected=events.state.health is not None)
                     report_s = time.monotonic() + REPORT_S
-                executor.spin_once(timeout_sec=0)  # for parameters, and /clock under use_sim_time
+                executor.spin_once(timeout_sec=0)  # This serves parameters, and /clock under use_sim_time.
     finally:
         bridge.lose_all()
         node.destroy_node()
@@ -82,7 +82,7 @@ class Bridge:
                 self._list(self._header(event))
                 self._node.destroy_publisher(face.roi)
                 self._node.destroy_publisher(face.expression)
-            case client.Expression(label=None):  # a hidden face is in no frame
+            case client.Expression(label=None):  # A hidden face is in no frame.
                 self._express(self._faces[event.face], self._header(event), None, event.scores)
             case client.Frame():
                 self._frame(event)
@@ -104,7 +104,7 @@ class Bridge:
     def _frame(self, frame: client.Frame) -> None:
         header = self._header(frame)
         self._list(header)
-        # Every frame, since a subscriber learns of a face's topics only after its first events.
+        # Publish on every frame, since a subscriber learns of a face's topics only after its first events.
         for seen in frame.faces:
             if face := self._faces.get(seen.face):
                 edges = dict(zip(("xmin", "ymin", "xmax", "ymax"), map(float, seen.box), strict=True))
@@ -112,7 +112,7 @@ class Bridge:
                 self._express(face, header, seen.label, seen.scores)
 
     def _express(self, face: _Face, header: Any, label: str | None, scores: Mapping[str, float]) -> None:
-        """A word that no longer holds is withdrawn by one empty message."""
+        """Publish the label's ROS4HRI word. One empty message withdraws a word that no longer holds."""
         word = names.expression(label, Expression)
         if word or face.named:
             confidence = float(scores[label]) if word and label else 0.0
@@ -123,7 +123,7 @@ class Bridge:
         self._tracked.publish(IdsList(header=header, ids=[face.id for face in self._faces.values()]))
 
     def _header(self, event: client.Event | None = None) -> Any:
-        """ROS's present less the frame's age, which is measured on a clock that never steps."""
+        """Return a header stamped with ROS's present less the frame's age, taken on a clock that never steps."""
         age_ns = time.monotonic_ns() - 1000 * event.capture_us if event else 0
         stamp = Time(nanoseconds=max(self._node.get_clock().now().nanoseconds - age_ns, 0)).to_msg()
         return Header(stamp=stamp, frame_id=self._frame_ids.get(event.camera, event.camera) if event else "")

@@ -11,11 +11,15 @@ EXPRESSIONS = {
 
 
 def expression(label: str | None, message_type: type) -> str:
-    """Empty where the message type has no such word: for no label, for contempt, and for most of a user's own."""
+    """Return the label's word, or "" if the message type has none, as for contempt and most of a user's own labels."""
     word = EXPRESSIONS.get(label or "", label or "")
     return word if getattr(message_type, word.upper(), None) == word else ""
 
 
 def face_id(run_id: str, face: int) -> str:
-    """It is part of a topic's name, so it starts with a letter; and a restarted daemon's numbers start again."""
+    """Return a face's id.
+
+    It starts with a letter, as part of a topic's name, and names the run, since a restarted daemon's numbers start
+    again.
+    """
     return f"f{face}_{run_id[:5]}"

@@ -28,7 +28,7 @@ def open_runtime(name: str = "auto", threads: int = 1, passed_over: list[str] | 
 
 
 def probe_onnxruntime() -> None:
-    """Import it in a child first: it aborts the process on an Orin whose power mode leaves gaps among the cores."""
+    """Raise if importing ONNX Runtime crashes a child, as on an Orin whose power mode leaves gaps among the cores."""
     if "onnxruntime" in sys.modules or not (jetson_release() or platform.machine() == "aarch64"):
         return
     if subprocess.run(module_command("mien.runtime.onnxruntime"), capture_output=True).returncode < 0:

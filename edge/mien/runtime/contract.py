@@ -1,4 +1,4 @@
-"""What every inference back end offers."""
+"""The contract of every inference back end."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ T_co = TypeVar("T_co", covariant=True)
 
 
 class Pending(Protocol[T_co]):
-    """Submitted work. The submitted arrays must stay unchanged until `result` returns."""
+    """This is a handle on submitted work. The submitted arrays must stay unchanged until `result` returns."""
 
     def result(self) -> T_co:
         """Wait for the work, and return arrays that the caller owns."""
@@ -19,7 +19,7 @@ class Pending(Protocol[T_co]):
 
 @dataclass(frozen=True)
 class Finished(Generic[T_co]):
-    """The handle of a CPU back end, which has nothing to overlap with and so works inside `submit`."""
+    """A CPU back end returns this handle, since it has nothing to overlap with and works inside `submit`."""
 
     value: T_co
 
@@ -29,10 +29,10 @@ class Finished(Generic[T_co]):
 
 @dataclass(frozen=True)
 class Graphs:
-    """One network as ONNX files. Each runtime takes the form that suits it."""
+    """These are the ONNX files of one network. Each runtime takes the form that suits it."""
 
     fp32: Path
-    reference: Path  # stored inputs and outputs; see `parity`
+    reference: Path  # It holds stored inputs and outputs, which `parity` reads.
     int8_cpu: Path | None = None
     int8_tensorrt: Path | None = None
     max_batch: int = MAX_FACES
@@ -48,14 +48,14 @@ class Network(Protocol):
 
 
 class Runtime(Protocol):
-    """Loads networks. One thread owns a runtime and all that it loaded."""
+    """A runtime loads networks. One thread owns a runtime and all that it loaded."""
 
     name: str
-    description: str  # its version and device
-    precisions: dict[str, str]  # of each network loaded: int8, fp16 or fp32
+    description: str  # It names the version and the device.
+    precisions: dict[str, str]  # Each loaded network runs in int8, fp16 or fp32.
 
     def has_built(self, graphs: Graphs) -> bool:
-        """Whether `load` will be quick."""
+        """Return whether `load` will be quick."""
 
     def load(self, graphs: Graphs) -> Network: ...
 

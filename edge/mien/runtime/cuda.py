@@ -15,7 +15,7 @@ from mien.errors import MienError
 @dataclass(frozen=True)
 class Buffer:
     host: Array
-    address: int  # on the device
+    address: int  # This is on the device.
 
 
 class Gpu:
@@ -55,7 +55,7 @@ class Gpu:
             raise MienError(f"a GPU call failed ({error}); restart mien, and run `mien doctor` if it recurs") from error
 
     def pinned(self, shape: tuple[int, ...], dtype: type) -> Array:
-        """Host memory that lasts until `close`, after which it must not be touched."""
+        """Return host memory that lasts until `close`, after which it must not be touched."""
         array: Array = driver.pagelocked_empty(shape, dtype, "C", driver.host_alloc_flags.DEVICEMAP)
         self._allocations.append(array.base)
         return array
@@ -76,7 +76,7 @@ class Gpu:
             driver.memcpy_dtoh_async(buffer.host[:rows], buffer.address, self.stream)
 
     def event(self) -> Any:
-        """A marker for the stream. Waiting on it sleeps, where waiting on the stream would spin."""
+        """Return a marker for the stream. Waiting on it sleeps, where waiting on the stream would spin."""
         return driver.Event(driver.event_flags.BLOCKING_SYNC | driver.event_flags.DISABLE_TIMING)
 
     def drain(self) -> None:
@@ -85,7 +85,7 @@ class Gpu:
             self.stream.synchronize()
 
     def close(self) -> None:
-        """The context itself goes with the last object that refers to it."""
+        """Free all memory. The context itself goes with the last object that refers to it."""
         self.drain()
         with suppress(MienError), self.current():
             while self._allocations:

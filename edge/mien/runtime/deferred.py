@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class Deferred(Generic[T]):
-    """Collects once. A back end with one set of buffers calls `settle` before it reuses them."""
+    """This handle collects its result once. A back end with one set of buffers calls `settle` before it reuses them."""
 
     def __init__(self, collect: Callable[[], T]) -> None:
         self._collect = collect
@@ -15,7 +15,7 @@ class Deferred(Generic[T]):
         self._tried = False
 
     def settle(self) -> None:
-        """Work whose collection has already failed must not fail the next batch too."""
+        """Collect the result unless that has been tried, so that a failure does not fail the next batch too."""
         if not self._tried:
             self.result()
 

@@ -30,7 +30,7 @@ class EngineCache:
         self.folder = cache_folder() / "engines-1" / _key(platform)
 
     def read(self, graphs: Graphs) -> tuple[bytes, Record] | None:
-        """None if it was never built, or is damaged."""
+        """Return the network's plan and record, or None if its engine was never built or is damaged."""
         entry = self._entry(graphs)
         try:
             plan, record = (entry / PLAN).read_bytes(), msgspec.json.decode((entry / RECORD).read_bytes(), type=Record)

@@ -15,7 +15,7 @@ class OnnxNetwork:
         self._outputs = [output.name for output in session.get_outputs()]
 
     def submit(self, batch: Array) -> Finished[list[Array]]:
-        # Row by row is faster, as one face's activations stay in the cache.
+        # Running row by row is faster, as one face's activations stay in the cache.
         rows = [self._session.run(self._outputs, {self._input: row[None]}) for row in batch]
         return Finished(rows[0] if len(rows) == 1 else [np.concatenate(parts) for parts in zip(*rows, strict=True)])
 
@@ -28,7 +28,7 @@ class OnnxRuntime:
         self.precisions: dict[str, str] = {}
         self._options = onnxruntime.SessionOptions()
         self._options.intra_op_num_threads = threads
-        self._options.log_severity_level = 4  # failures arrive as exceptions
+        self._options.log_severity_level = 4  # Failures arrive as exceptions.
         # Idle workers would otherwise spin between frames, on cores that the robot needs.
         self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
@@ -39,10 +39,10 @@ class OnnxRuntime:
         path = graphs.int8_cpu or graphs.fp32
         try:
             session = onnxruntime.InferenceSession(path, self._options, ["CPUExecutionProvider"])
-        except Exception as error:  # its errors share no narrower base class
+        except Exception as error:  # Its errors share no narrower base class.
             raise MienError(f"ONNX Runtime cannot load {path} ({error}); export the model again") from error
         self.precisions[graphs.name] = "int8" if graphs.int8_cpu else "fp32"
         return OnnxNetwork(session)
 
     def close(self) -> None:
-        """Sessions hold only memory, which goes with their networks."""
+        """Do nothing, since sessions hold only memory, which goes with their networks."""

@@ -11,9 +11,9 @@ from mien.runtime.contract import Network
 
 @dataclass(frozen=True)
 class Reference:
-    inputs: Array  # (n, channels, height, width)
+    inputs: Array  # Its shape is (n, channels, height, width).
     outputs: list[Array]
-    tolerances: list[Array]  # one for each output, or for each of its values
+    tolerances: list[Array]  # There is one for each output, or for each of its values.
 
     @classmethod
     def load(cls, path: Path) -> "Reference":
@@ -23,14 +23,17 @@ class Reference:
             return cls(stored["inputs"].astype(np.float32), outputs, tolerances)
 
     def save(self, path: Path) -> None:
-        """The inputs must be exact in float16."""
+        """Write the reference, whose inputs must be exact in float16."""
         arrays = {"inputs": self.inputs.astype(np.float16)}
         for number, (output, tolerance) in enumerate(zip(self.outputs, self.tolerances, strict=True)):
             arrays |= {f"output{number}": output, f"tolerance{number}": tolerance}
         np.savez_compressed(path, **arrays)  # type: ignore[arg-type]
 
     def stray(self, network: Network, max_batch: int) -> float:
-        """The worst error as a share of its tolerance, over the smallest and largest batch. Above 1 fails."""
+        """Return the worst error as a share of its tolerance, over the smallest and largest batch.
+
+        More than 1 is a failure.
+        """
         worst = 0.0
         for rows in (np.arange(1), np.arange(max_batch) % len(self.inputs)):
             results = network.submit(self.inputs[rows]).result()

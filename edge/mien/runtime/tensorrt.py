@@ -22,7 +22,7 @@ log = logging.getLogger("mien")
 
 
 class _Logger(tensorrt.ILogger):  # type: ignore[misc]
-    """TensorRT's calls return only None or False; the cause comes here."""
+    """This logger keeps the causes of failures, for which TensorRT's calls return only None or False."""
 
     def __init__(self) -> None:
         tensorrt.ILogger.__init__(self)
@@ -37,11 +37,11 @@ class _Logger(tensorrt.ILogger):  # type: ignore[misc]
         return " ".join(errors) or "it gave no reason"
 
 
-LOGGER = _Logger()  # TensorRT keeps the first logger that it is given for the life of the process
+LOGGER = _Logger()  # TensorRT keeps the first logger that it is given for the life of the process.
 
 
 class TensorRtNetwork:
-    """An engine with buffers for its largest batch, bound once."""
+    """This holds an engine, with buffers for its largest batch that are bound once."""
 
     def __init__(self, gpu: Gpu, engine: Any, max_batch: int) -> None:
         self._gpu, self._engine = gpu, engine
@@ -76,7 +76,7 @@ class TensorRtNetwork:
         return self._running
 
     def release(self) -> None:
-        self._context = None  # before its engine
+        self._context = None  # The context must go before its engine.
         self._engine = None
 
     def _collect(self, rows: int) -> list[Array]:
@@ -104,7 +104,7 @@ class TensorRtRuntime:
         return self.cache.read(graphs) is not None
 
     def load(self, graphs: Graphs) -> TensorRtNetwork:
-        """Builds the engine, in a child process, if it is missing, stale or damaged."""
+        """Load the network's engine. A child process builds it first if it is missing, stale or damaged."""
         if not (network := self.cached(graphs)):
             log.info("building the TensorRT engine for %s, which can take minutes", graphs.name)
             run_prepare("--network", msgspec.json.encode(graphs, enc_hook=str).decode())

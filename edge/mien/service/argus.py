@@ -13,7 +13,7 @@ from mien.capture.streams import CsiSource
 from mien.service.feed import Feed
 
 SOCKET = "/run/mien-argus.sock"
-FAILURES = 3  # in a row, before Argus is suspected
+FAILURES = 3  # Argus is suspected after this many in a row.
 FIRST_WAIT_S, LONGEST_WAIT_S = 150.0, 3600.0
 
 log = logging.getLogger("mien")
@@ -25,7 +25,7 @@ class ArgusWatch:
 
     def step(self, feeds: Sequence[Feed], now_s: float) -> None:
         served = [feed for feed in feeds if feed.source.uses_argus]
-        if any(feed.state == "up" for feed in served):  # so Argus works, and a restart would cost that camera
+        if any(feed.state == "up" for feed in served):  # Argus works, and a restart would cost that camera.
             self._wait_s = FIRST_WAIT_S
         elif now_s >= self._due_s and any(feed.failures >= FAILURES for feed in served):
             # If it did not help, it will probably not next time either.

@@ -54,7 +54,7 @@ _ALL_KEYS = [key for kind in (_Top, _Limits, _Camera) for key in kind.__struct_f
 
 
 def read(path: Path) -> Settings:
-    """Paths in it are relative to its folder."""
+    """Return the settings in a config file. Paths in it are relative to its folder."""
     document, folder = Document(path), path.absolute().parent
     top = document.table((), _Top, _ALL_KEYS)
     limits = document.table(("limits",), _Limits, _ALL_KEYS) if top.limits else _Limits()

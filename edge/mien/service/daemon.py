@@ -44,9 +44,10 @@ def run(read: Callable[[], Settings], *, reloads: bool, governed: bool = True) -
     With `reloads`, SIGHUP calls `read` again.
     """
     stop = StopSignal()
-    faulthandler.enable()  # the watchdog's SIGABRT then logs where each thread hung
+    faulthandler.enable()  # The watchdog's SIGABRT then logs where each thread hung.
     with suppress(OSError):
-        Path("/proc/self/coredump_filter").write_text("0")  # no frame in a core dump, ours or our children's
+        # This keeps frames out of our core dumps and our children's.
+        Path("/proc/self/coredump_filter").write_text("0")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         daemon = _Daemon(read, stack, governed)
         if reloads:
@@ -105,14 +106,14 @@ class _Daemon:
                     self._step(feed, feed.capture in readable)
             if self._setup.settings.restart_argus:
                 argus.step(self._feeds, time.monotonic())
-            # Not sooner, so that a source that can never work gets its one line of error alone.
+            # This waits, so that a source that can never work gets its one line of error alone.
             if not announced and any(feed.state != "starting" for feed in self._feeds):
                 log.info("serving on %s, with %s", self._where, self._setup.models.description)
                 announced = True
 
     def _load(self) -> None:
         for feed in self._feeds:
-            self._step(feed, readable=False)  # their processes start while we load
+            self._step(feed, readable=False)  # Their processes start while we load.
         before = self._hello()
         while_preparing.set(lambda: self._notifier.promise(LOADING_S))
         self._setup.models.load()

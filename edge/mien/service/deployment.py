@@ -70,7 +70,10 @@ class Deployment:
             raise MienError(f"nothing was changed, because the model does not run here: {cause}")
 
     def _identity(self) -> dict[str, Any]:
-        """The service's, so that it finds the engines and may replace them, and so that root parses no network."""
+        """Return the `subprocess` arguments that run a child as the service's user.
+
+        The child then finds the engines and may replace them, and root parses no network.
+        """
         with suppress(KeyError):
             if self._system:
                 user = pwd.getpwnam(SERVICE_USER)

@@ -16,8 +16,8 @@ from mien.events.protocol import CameraState, Change
 from mien.pipeline.camera import CameraPipeline
 from mien.service.preview_socket import PreviewServer
 
-RETRY_S, LONGEST_RETRY_S = 0.5, 4.0  # it doubles, since each new process costs a good part of a second
-STARTUP_S = 25.0  # added to a source's allowed silence before its first frame, as it may try several pipelines
+RETRY_S, LONGEST_RETRY_S = 0.5, 4.0  # The wait doubles, since each new process costs a good part of a second.
+STARTUP_S = 25.0  # A source gets this much longer for its first frame, as it may try several GStreamer pipelines.
 
 log = logging.getLogger("mien")
 
@@ -33,16 +33,17 @@ class Feed:
         self, name: str, job: Job, pipeline: CameraPipeline, previews: PreviewServer, *, attended: bool
     ) -> None:
         self.name, self.job, self.pipeline = name, job, pipeline
-        self.source = job.source  # as last found
+        self.source = job.source  # This is the source as it was last found.
         self.state: CameraState = "starting"
         self.detail: str | None = None
         self.max_fps: float | None = None
         self.processed = self.dropped = 0
-        self.failures = 0  # of its process, since the last frame
+        self.failures = 0  # Its process has failed this often since the last frame.
         self.busy_s = 0.0
         self.last: protocol.Frame | None = None
         self.capture: CaptureProcess | None = None
-        self.due_s = 0.0  # when to start the process, ask it for a frame, or give up on its silence
+        # The next step is due then: to start the process, ask it for a frame, or give up on its silence.
+        self.due_s = 0.0
         self._locator, self._previews, self._attended = Locator(job.source), previews, attended
         self._asked = self._flowing = False
         self._captured_s = -math.inf
@@ -117,7 +118,7 @@ class Feed:
         return self._become("down" if stopped.error else "ended", stopped.error)
 
     def _become(self, state: CameraState, detail: str | None) -> list[Change | protocol.Frame]:
-        """The heartbeat always has the latest cause, but a camera that stays down is news only once."""
+        """Record the state, and return events only if it has changed. The heartbeat always has the latest cause."""
         before, self.state, self.detail = self.state, state, detail
         if state == before:
             return []

@@ -1,15 +1,15 @@
-"""Lowering the frame rate when the board is hot or the daemon falls behind. No I/O."""
+"""Lowering the frame rate when the board is hot or the daemon falls behind. This module does no I/O."""
 
-HOT_C, COOL_C = 90.0, 82.0  # below where an Orin throttles itself, which would slow the whole robot
+HOT_C, COOL_C = 90.0, 82.0  # An Orin throttles itself above these, which would slow the whole robot.
 HOT_FPS = 10.0
 MIN_FPS = 5.0
-SATURATED, RELAXED = 0.9, 0.55  # shares of the time that inference is busy
-PATIENCE = 3  # readings in a row before acting on load
+SATURATED, RELAXED = 0.9, 0.55  # These are shares of the time that inference is busy.
+PATIENCE = 3  # The governor acts on load after this many updates in a row.
 STEP = 0.75
 
 
 class Governor:
-    """Feed it once a second. `max_fps` is then the limit for every camera, and `reason` says why there is one."""
+    """Call `update` once a second. `max_fps` is then the limit for every camera, and `reason` says why there is one."""
 
     def __init__(self) -> None:
         self._hot_c: float | None = None
@@ -27,7 +27,7 @@ class Governor:
         return f"limited to {self.max_fps:.0f} fps, because {' and '.join(causes)}" if causes else None
 
     def update(self, temperature_c: float | None, busy: float, fps: float) -> None:
-        """`fps` is the rate at which the fastest camera's frames were processed."""
+        """Take one second's measurements. `fps` is the rate at which the fastest camera's frames were processed."""
         if temperature_c is not None:
             self._hot_c = (
                 None if temperature_c <= COOL_C else self._hot_c or (temperature_c if temperature_c >= HOT_C else None)
@@ -37,5 +37,5 @@ class Governor:
         if self._saturated >= PATIENCE:
             self._load_fps, self._saturated = max(fps * STEP, MIN_FPS), 0
         elif self._load_fps and self._relaxed >= PATIENCE:
-            binding = fps > self._load_fps * STEP  # otherwise the cameras give less than the limit anyway
+            binding = fps > self._load_fps * STEP  # Otherwise the cameras give less than the limit anyway.
             self._load_fps = self._load_fps / STEP if binding else None

@@ -1,4 +1,4 @@
-"""What the heartbeat says, and the frame-rate limit that follows from the same readings."""
+"""What the heartbeat says, and the frame-rate limit that follows from the same measurements."""
 
 import logging
 import time
@@ -20,7 +20,7 @@ class Monitor:
         self._totals: dict[object, float] = {"cpu": time.process_time()}
 
     def pulse(self, feeds: Sequence[Feed], troubles: Sequence[str]) -> Heartbeat:
-        """Rates cover the time since the last call."""
+        """Return a heartbeat, and update each feed's limit. Rates cover the time since the last call."""
         elapsed_s = time.monotonic() - self._polled_s
         self._polled_s += elapsed_s
 

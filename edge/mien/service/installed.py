@@ -23,12 +23,13 @@ SYSTEM_STATE = Path("/var/lib/mien")
 INDEX = "installed.json"
 KEPT = 5
 HASH_DIGITS = 16
-OURS = re.compile(rf"[0-9a-f]{{{HASH_DIGITS}}}|\.[0-9a-f]{{{HASH_DIGITS}}}-.*")  # a copy, or an unfinished one
+# This matches a stored copy, or an unfinished one.
+OURS = re.compile(rf"[0-9a-f]{{{HASH_DIGITS}}}|\.[0-9a-f]{{{HASH_DIGITS}}}-.*")
 Name = Annotated[str, msgspec.Meta(pattern=rf"^[0-9a-f]{{{HASH_DIGITS}}}$")]
 
 
 class _Index(msgspec.Struct):
-    models: list[Name]  # oldest first
+    models: list[Name]  # The oldest comes first.
 
 
 def folder() -> Path:
@@ -51,8 +52,8 @@ def current() -> Path | None:
 
 @contextmanager
 def changing() -> Iterator[None]:
-    """`store` and `switch` belong inside it. On leaving, it deletes what the list no longer names."""
-    mask = os.umask(0o022)  # the daemon is another user
+    """Lock the folder for `store` and `switch`. On leaving, delete what the list no longer names."""
+    mask = os.umask(0o022)  # The daemon is another user.
     try:
         folder().mkdir(parents=True, exist_ok=True)
         with FileLock(folder() / "lock"):
@@ -71,7 +72,7 @@ def changing() -> Iterator[None]:
 
 
 def store(bundle: Bundle) -> Bundle:
-    """A verified copy, which does not serve yet."""
+    """Store and return a verified copy of the bundle, which does not serve yet."""
     target = folder() / bundle.hash[:HASH_DIGITS]
     try:
         return open_bundle(target)

@@ -1,4 +1,4 @@
-"""Prints jetson-stats' readings as JSON Lines, until the daemon stops listening.
+"""This program prints jetson-stats' readings as JSON Lines, until the daemon stops listening.
 
 jetson-stats is AGPL. This is the only module that imports it, and it runs only as a process of its own.
 """
@@ -12,14 +12,14 @@ OFFLINE_C = -256
 
 
 def readings(board: Any) -> Iterator[tuple[str, float | str]]:
-    """Whatever this board has; sensors vary by model."""
+    """Yield the name and value of each sensor that this board has, which varies by model."""
     if temperatures := [zone["temp"] for zone in board.temperature.values() if zone["temp"] > OFFLINE_C]:
         yield "temperature_c", round(max(temperatures), 1)
     if "tot" in board.power:
         yield "power_w", round(board.power["tot"]["power"] / 1000, 2)
     if loads := [gpu["status"]["load"] for _, gpu in board.gpu.items() if "load" in gpu["status"]]:
         yield "gpu_percent", max(loads)
-    # It reports the accelerator's clock, which is zero when idle, and no percentage.
+    # jetson-stats reports the accelerator's clock, which is zero when idle, and no percentage.
     for group in board.engine.values():
         for name, engine in group.items():
             if name.upper().startswith("OFA"):
@@ -35,7 +35,7 @@ def main() -> None:
         with jtop(interval=1.0) as board:
             while board.ok():
                 print(json.dumps(dict(readings(board))), flush=True)
-    except Exception as error:  # its own, and whatever its reader thread met
+    except Exception as error:  # It raises its own errors, and whatever its reader thread met.
         sys.exit("mien: " + " ".join(str(error).split()))
 
 

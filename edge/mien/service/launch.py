@@ -16,7 +16,10 @@ START_S, EXIT_S = 60.0, 10.0
 
 @contextmanager
 def launched(socket_path: Path, *arguments: str, frames: bool = False) -> Iterator[tuple[int, Iterator[Event]]]:
-    """The process id and the events of `mien run`. If the daemon fails, reading its events raises the cause."""
+    """Run `mien run`, and yield its process id and its events.
+
+    If the daemon fails, reading its events raises the cause.
+    """
     command = module_command("mien", "run", f"--socket={socket_path}", *arguments)
     with memory_log() as log, subprocess.Popen(command, stderr=log) as daemon:
 
@@ -35,7 +38,10 @@ def launched(socket_path: Path, *arguments: str, frames: bool = False) -> Iterat
 
 
 def events_of(daemon: subprocess.Popen[Any], socket_path: Path, **watch: Any) -> Iterator[Event]:
-    """What a daemon that has just been started sends. The wait for its socket ends as soon as its process does."""
+    """Yield what a daemon that has just been started sends.
+
+    The wait for its socket ends as soon as its process does.
+    """
     deadline_s = time.monotonic() + START_S
     while True:
         events = iter(subscribe(socket_path, wait_s=0, raw=True, **watch))

@@ -29,9 +29,9 @@ from mien.pipeline.preview import Preview, preview
 
 MAX_CLIENTS = 16
 MAX_REQUEST_BYTES = 65536
-WHO_READS = b"\0"  # comes before a source, and never starts a camera's name
-WAIT_S = 2.0  # for a frame, after which the answer is empty
-CREDENTIALS = struct.Struct("3i")  # struct ucred: process, user, group
+WHO_READS = b"\0"  # This comes before a source, and never starts a camera's name.
+WAIT_S = 2.0  # The answer is empty if no frame comes in this time.
+CREDENTIALS = struct.Struct("3i")  # This is struct ucred: process, user and group.
 
 log = logging.getLogger("mien")
 
@@ -59,7 +59,7 @@ class PreviewServer:
     def answer(self, camera: str, pipeline: CameraPipeline, image: Array, faces: list[Face]) -> None:
         """Serve whoever waits for this camera. Call it from the inference thread, while the pixels are valid."""
         if self._waiting and (asking := [box for box, name in self._waiting.copy().items() if name == camera]):
-            with suppress(MienError):  # a failing GPU is the next frame's to report, so that this one's events go out
+            with suppress(MienError):  # The next frame reports a failing GPU, so that this one's events go out.
                 seen = preview(pipeline, image, faces)
                 for box in asking:
                     self._waiting.pop(box, None)
@@ -110,7 +110,7 @@ class PreviewClient:
             self._link = Connection(link.detach())
 
     def next(self, camera: str) -> Preview | None:
-        """None if that camera gives no frame."""
+        """Return the camera's next preview, or None if it gives no frame."""
         answer = self._ask(camera.encode())
         return msgspec.msgpack.decode(answer, type=Preview) if answer else None
 
@@ -131,7 +131,7 @@ class PreviewClient:
 
 
 def camera_reading(source: Source, heartbeat: Event | None, events: Path) -> str | None:
-    """The name of the daemon's camera that reads this very source. None if there is none, or we may not ask."""
+    """Return the name of the daemon's camera that reads this source, or None if there is none or we may not ask."""
     cameras = sorted(heartbeat.cameras if heartbeat else [], key=lambda camera: camera.state != "up")
     alike: str | None = next((camera.camera for camera in cameras if camera.source == source.name), None)
     if not alike or source.name_is_whole:

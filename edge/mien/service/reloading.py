@@ -15,7 +15,7 @@ from mien.service import installed
 from mien.service.settings import Settings
 from mien.service.systemd import LOADING_S, Notifier
 
-LOOK_S = 0.5  # between looks at which model is installed
+LOOK_S = 0.5  # The reloader looks this often at which model is installed.
 REFUSED = "the old settings stay, because"
 
 log = logging.getLogger("mien")
@@ -40,17 +40,17 @@ class Reloader:
         self._abandon = ExitStack()
 
     def ask(self, *_: object) -> None:
-        """Safe in a signal handler."""
+        """Request a reload. This is safe in a signal handler."""
         self._asked = True
 
     def step(self, running: Setup) -> Setup | None:
-        """What should serve from now on, once it is ready."""
+        """Return the setup that should serve from now on, once it is ready, and otherwise None."""
         if not self._asked and time.monotonic() < self._look_s:
             return None
         self._look_s = time.monotonic() + LOOK_S
         try:
             before = self._installed
-            with suppress(MienError):  # a damaged list changes nothing
+            with suppress(MienError):  # A damaged list changes nothing.
                 self._installed = installed.current()
             if self._asked or (self._installed != before and not running.settings.options.model):
                 self._begin(running)
@@ -85,7 +85,7 @@ class Reloader:
             self._next = Setup(settings, old)
             return
         if same_back_ends := (options.runtime, options.flow) == (before.runtime, before.flow):
-            options = replace(options, runtime=old.runtime.name, flow=old.flow.name)  # what `auto` came to
+            options = replace(options, runtime=old.runtime.name, flow=old.flow.name)  # Keep what `auto` chose.
         self._notifier.promise(LOADING_S)
         new = self._abandon.enter_context(closing(Models(options)))
         new.face_numbers = old.face_numbers

@@ -15,11 +15,11 @@ MAX_CAMERAS = 16
 @dataclass(frozen=True)
 class Settings:
     cameras: Mapping[str, Job] = field(default_factory=dict)
-    options: Options = field(default_factory=Options)  # with no model, the installed one serves
+    options: Options = field(default_factory=Options)  # With no model, the installed one serves.
     socket: Path | None = None
     subscribers: int = MAX_SUBSCRIBERS
     restart_argus: bool = True
-    attended: bool = False  # someone typed the sources, and would rather hear at once that one cannot work
+    attended: bool = False  # Someone typed the sources, and would rather hear at once that one cannot work.
 
     def __post_init__(self) -> None:
         if len(self.cameras) > MAX_CAMERAS:

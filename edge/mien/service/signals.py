@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class StopSignal:
-    """Raises KeyboardInterrupt in the main thread, once."""
+    """A stop signal raises KeyboardInterrupt in the main thread, once."""
 
     def __init__(self) -> None:
         self._received = self._held = False

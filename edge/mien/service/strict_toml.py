@@ -41,7 +41,7 @@ class Document:
             raise MienError(f"{path} is not valid TOML: {cause}; mend that line, with any text in quotes") from error
 
     def table(self, keys: Keys, kind: type[T], others: Sequence[str] = ()) -> T:
-        """`others` are the keys of other tables, for a line that has strayed under the wrong heading."""
+        """Return a table as `kind`. `others` are the keys of other tables, for a line under the wrong heading."""
         table = reduce(getitem, keys, self.root)
         if not isinstance(table, dict):
             raise self.error(keys, f"this must be a table; write [{'.'.join(keys)}], with its settings under it")
@@ -58,11 +58,14 @@ class Document:
         return msgspec.convert(table, kind)
 
     def error(self, keys: Keys, complaint: object) -> MienError:
-        shown = (key if re.fullmatch(r"[\w -]+", key) else HIDDEN for key in keys)  # a source may stand in for a key
+        shown = (key if re.fullmatch(r"[\w -]+", key) else HIDDEN for key in keys)  # A source may stand in for a key.
         return MienError(f"{self.path}{self._line(keys)}: {'.'.join(shown)}: {complaint}")
 
     def _line(self, keys: Keys) -> str:
-        """The parser keeps no positions, so this finds the shortest start of the file that has the key."""
+        """Return ", line N" for a key, or nothing.
+
+        The parser keeps no positions, so this finds the shortest start of the file that has the key.
+        """
         lines = self._text.split("\n")
         for count, line in enumerate(lines, 1):
             if keys[-1] in line and not line.lstrip().startswith("#"):
@@ -78,7 +81,7 @@ def _nearest(word: str, valid: list[str]) -> str:
 
 
 def _correction(value: object, wanted: Any) -> str:
-    """It never repeats the value, which may hold a password."""
+    """Return what is wrong with a value, and how to mend it. Text is never repeated, as it may hold a password."""
     with suppress(msgspec.ValidationError):
         return f"this is of the wrong type; write {json.dumps(msgspec.convert(value, wanted, strict=False))}"
     kind = inspect.type_info(wanted)

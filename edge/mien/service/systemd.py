@@ -8,12 +8,12 @@ from contextlib import suppress
 from mien.events.protocol import Heartbeat
 
 FIRST_DESCRIPTOR = 3
-STEP_S = 3.0  # for a turn of the daemon's loop, which never sleeps for more than one
-LOADING_S = 120.0  # for starting a GPU and loading its engines on a machine that is still booting
+STEP_S = 3.0  # This allows for one turn of the daemon's loop, which never sleeps for more than a second.
+LOADING_S = 120.0  # This allows for starting a GPU and loading its engines on a machine that is still booting.
 
 
 def passed_sockets() -> list[socket.socket]:
-    """Those that a socket unit holds for us."""
+    """Return the sockets that a socket unit holds for us."""
     owner, count = os.environ.pop("LISTEN_PID", ""), os.environ.pop("LISTEN_FDS", "0")
     sockets = [socket.socket(fileno=FIRST_DESCRIPTOR + at) for at in range(int(count) * (owner == str(os.getpid())))]
     for passed in sockets:
@@ -25,12 +25,12 @@ class Notifier:
     """The watchdog is fed from the server's thread, and only while the inference thread keeps its promises."""
 
     def __init__(self) -> None:
-        address = os.environ.pop("NOTIFY_SOCKET", "")  # our children have no business with it
+        address = os.environ.pop("NOTIFY_SOCKET", "")  # Our children must not inherit it.
         self._address = f"\0{address[1:]}" if address.startswith("@") else address
         self._promised_s = time.monotonic() + LOADING_S
 
     def promise(self, within_s: float = STEP_S) -> None:
-        """The inference thread is alive, and will be back in that time."""
+        """Promise that the inference thread is alive, and will be back within that time."""
         self._promised_s = time.monotonic() + within_s
 
     def beat(self, heartbeat: Heartbeat) -> None:

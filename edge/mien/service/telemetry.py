@@ -33,13 +33,13 @@ def parse(line: str) -> Readings | None:
 def hottest_zone() -> Readings:
     temperatures = []
     for zone in host_path("/sys/class/thermal").glob("thermal_zone*/temp"):
-        with suppress(OSError, ValueError, TypeError):  # a zone that is powered down fails to read
+        with suppress(OSError, ValueError, TypeError):  # A zone that is powered down fails to read.
             temperatures.append(int(zone.read_bytes()) / 1000)
     return {"temperature_c": round(max(temperatures), 1)} if temperatures else {}
 
 
 class Telemetry:
-    """On a Jetson: jetson-stats if it is installed and answering, and else the kernel's temperature."""
+    """On a Jetson, this reads jetson-stats if it is installed and answering, and otherwise the kernel's temperature."""
 
     def __init__(self) -> None:
         self._on_jetson = bool(jetson_release())

@@ -21,7 +21,7 @@ LABELLED, UNLABELLED, INK = (141, 211, 95), (75, 184, 245), (27, 22, 18)
 
 
 def targets(inputs: Sequence[Path], out: Path) -> list[Path]:
-    """`out` is one input's file or, without a suffix that we can write, a folder."""
+    """Return the output path for each input. `out` is a single input's file if it has a suffix, and else a folder."""
     if out.suffix and not out.is_dir():
         if len(inputs) > 1:
             raise MienError(f"{len(inputs)} inputs cannot all go into {out}; give --annotate a folder")
@@ -60,7 +60,7 @@ def drawn(image: Array, faces: Sequence[Face]) -> Array:
 
 @contextmanager
 def annotating(source: Path, target: Path, *, overwrite: bool) -> Iterator["Annotator"]:
-    """The copy appears at `target` only if the block succeeds and all of it reached the disk."""
+    """Yield an annotator. Its copy appears at `target` only if the block succeeds and all of it reached the disk."""
     with replacing_file(target, overwrite=overwrite) as partial:
         with closing(Annotator(source, partial)) as annotator:
             yield annotator
@@ -113,8 +113,9 @@ class Annotator:
 
     def _open(self, first: Array) -> cv2.VideoWriter:
         self._fps, self._held = recordings.measure(self._source).fps, first
-        self._size = (first.shape[1] + first.shape[1] % 2, first.shape[0] + first.shape[0] % 2)  # as codecs need
-        folder = os.open(self._path.parent, os.O_PATH)  # OpenCV cannot take every path's name
+        # Codecs need even sides.
+        self._size = (first.shape[1] + first.shape[1] % 2, first.shape[0] + first.shape[0] % 2)
+        folder = os.open(self._path.parent, os.O_PATH)  # OpenCV cannot take every path's name.
         codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix])
         self._writer = cv2.VideoWriter(
             f"/proc/self/fd/{folder}/{self._path.name}", cv2.CAP_FFMPEG, codec, self._fps, self._size

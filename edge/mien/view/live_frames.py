@@ -21,7 +21,7 @@ Images = Generator[Array, None, None]
 
 
 def camera_images(name: str | None, socket_path: Path) -> Images:
-    """Always the newest frame: through the daemon if it holds that camera, and else from the camera itself."""
+    """Yield the newest frame each time: through the daemon if it holds that camera, and else from the camera itself."""
     try:
         beat = next((e for e in subscribe(socket_path, wait_s=0, raw=True) if e.type == "heartbeat"), None)
     except DaemonError as error:

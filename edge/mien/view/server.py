@@ -30,7 +30,7 @@ LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
 
 
 def _policy() -> str:
-    """Only the page's own script and style may run, whatever a name holds."""
+    """Return a content security policy under which only the page's own script and style may run."""
     blocks = re.findall(rb"<(script|style)>(.*?)</\1>", PAGE, re.DOTALL)
     own = [
         f"{tag.decode()}-src 'sha256-{base64.b64encode(hashlib.sha256(text).digest()).decode()}'"
@@ -41,7 +41,7 @@ def _policy() -> str:
 
 HEADERS = {
     "Content-Security-Policy": _policy(),
-    "Cache-Control": "no-store",  # or the browser would keep faces on its disk
+    "Cache-Control": "no-store",  # The browser would otherwise keep faces on its disk.
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -49,7 +49,7 @@ HEADERS = {
 
 
 class ViewServer(ThreadingTCPServer):
-    """Not an HTTPServer, which looks its own name up, and so can wait long on a robot without DNS."""
+    """This is not an HTTPServer, which looks its own name up, and so can wait long on a robot without DNS."""
 
     allow_reuse_address = daemon_threads = True
 
@@ -77,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        with suppress(ConnectionError):  # a tab was closed
+        with suppress(ConnectionError):  # A tab was closed.
             super().handle()
 
     def do_GET(self) -> None:
@@ -95,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(HTTPStatus.NOT_FOUND, "text/plain", b"There is no such page.")
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Every line would hold the token."""
+        """Log nothing, since every line would hold the token."""
 
     def _refusal(self, token: str) -> str | None:
         host, name = self.headers.get("Host", ""), None
@@ -119,7 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body or b"")
 
     def _stream_events(self) -> None:
-        """It ends with the daemon's connection, and the browser then opens another."""
+        """Relay events until the daemon's connection ends. The browser then opens another."""
         self._send(HTTPStatus.OK, "text/event-stream", None)
         self.wfile.write(b"retry: 1000\n\n")
         for event in subscribe(self.server.events, reconnect=False):

@@ -17,7 +17,7 @@ from mien.errors import MienError
 from mien.files import PRIVATE_FOLDER, write_whole
 from mien.model.labels import DATASET_COLUMNS, DATASET_TABLE, NEUTRAL
 
-NAME = re.compile(r"\w([\w .-]{0,62}\w)?")  # safe as a file's name, and never a spreadsheet's formula
+NAME = re.compile(r"\w([\w .-]{0,62}\w)?")  # Such a name is safe for a file, and is never a spreadsheet's formula.
 HEADER = ",".join(DATASET_COLUMNS)
 
 
@@ -27,7 +27,10 @@ def require_name(kind: str, name: str) -> None:
 
 
 class Sitting:
-    """One person's pictures, in a new folder that only its owner can read. Other sittings are never touched."""
+    """A sitting stores one person's pictures in a new folder that only its owner can read.
+
+    It never touches other sittings.
+    """
 
     def __init__(self, dataset: Path, subject: str | None) -> None:
         """Claim the folder at once, so that no other run takes it. Without a subject, claim a new name too."""
@@ -46,7 +49,7 @@ class Sitting:
         """Store all of a label's pictures and rows, or none. Neutral must come first."""
         paths = [self._folder / f"{label}-{count}.png" for count in range(1, len(images) + 1)]
         self._rests = paths if label == NEUTRAL else self._rests
-        # Each is set against another moment's rest, so that a resting face is not compared with itself.
+        # Each picture gets the neutral picture of another moment, so that none is compared with itself.
         rows = [[path, label, self.subject, self._rests[(at + 1) % len(self._rests)]] for at, path in enumerate(paths)]
         try:
             for path, image in zip(paths, images, strict=True):

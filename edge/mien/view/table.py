@@ -10,7 +10,7 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def _inert(text: str, prefix: str = "'") -> str:
-    """A spreadsheet would run it as a formula."""
+    """Return the text, with a prefix if a spreadsheet would otherwise run it as a formula."""
     return prefix + text if text.lstrip().startswith(FORMULA_STARTS) or text[:1].isspace() else text
 
 
@@ -24,7 +24,7 @@ class Table:
             _inert(frame.camera, "./").replace("\r", "\ufffd"),
             index,
             f"{frame.capture_us / 1e6:.6f}",
-        ]  # still its path
+        ]  # With that prefix, the camera's name is still its path.
         rows: list[list[object]] = [
             [f.face, _inert(f.label or ""), f.reason, *f.box, *f.pose, *f.scores.values()] for f in frame.faces
         ]

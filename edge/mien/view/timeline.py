@@ -17,7 +17,7 @@ from mien.files import replacing_file
 from mien.model.labels import NEUTRAL
 
 MOST_FACES = 12
-STEP_US = 25_000  # frames that come closer than this add nothing that a plot could show
+STEP_US = 25_000  # Frames that come closer than this add nothing that a plot could show.
 COLOURS = ("C0", "C1", "C2", "C3", "C4", "C5", "C6", "C8", "C9")  # C7 is left out, as it is grey like neutral.
 LEGEND_LETTERS, LEGEND_KEY_LETTERS = 125, 7  # These are the widths of the legend and of one label's coloured line.
 
@@ -37,7 +37,7 @@ class Timeline:
             if not track or frame.capture_us - track[-1][0] >= STEP_US:
                 track.append((frame.capture_us, face.label, [face.scores[label] for label in self._labels]))
 
-    @matplotlib.rc_context({"text.parse_math": False})  # a file's name may hold dollar signs
+    @matplotlib.rc_context({"text.parse_math": False})  # A file's name may hold dollar signs.
     def save(self, *, overwrite: bool) -> None:
         with replacing_file(self._path, overwrite=overwrite) as partial:
             self._figure().savefig(partial, dpi=110)
@@ -78,7 +78,7 @@ class Timeline:
 
 
 def _colours(labels: list[str]) -> dict[str, str]:
-    """Neutral is grey, and every other label has a colour of its own."""
+    """Return each label's colour. Neutral is grey, and every other label has a colour of its own."""
     others = [label for label in labels if label != NEUTRAL]
     palette = list(COLOURS)
     if len(others) > len(palette):

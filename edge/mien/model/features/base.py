@@ -14,16 +14,17 @@ from mien.face.landmarks import Landmarks
 from mien.flow.contract import FlowEngine
 from mien.runtime.contract import Finished, Pending
 
-MIN_CONTRAST = 4.0  # grey levels; a flatter view is not stretched further, as that would only show its noise
+# A view with a deviation of fewer grey levels is not stretched further, as that would only show its noise.
+MIN_CONTRAST = 4.0
 
 
 @dataclass(frozen=True)
 class AlignedFace:
-    """One face at one moment, holding nothing of its frame."""
+    """This is one face at one moment. It holds no reference to its frame."""
 
     views: dict[View, Array]
     landmarks: Landmarks
-    anchored: dict[View, Array]  # the views aligned by `first`, cut where the face was at rest
+    anchored: dict[View, Array]  # These views are aligned by `first`, and so are cut where the neutral reference was.
 
 
 def align_face(
@@ -36,12 +37,12 @@ def align_face(
 
 
 class BaseFeature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="kind"):
-    relative: ClassVar[bool] = False  # whether it needs the same face at rest
+    relative: ClassVar[bool] = False  # A relative feature needs the face's neutral reference.
 
     def submit(
         self, faces: Sequence[AlignedFace], references: Sequence[AlignedFace], flow: FlowEngine
     ) -> Pending[Array]:
-        """A float32 row for each face. Only a relative feature reads `rests`."""
+        """Start computing a float32 row for each face. Only a relative feature reads `references`."""
         return Finished(np.array([self.measure(face) for face in faces], np.float32))
 
     def measure(self, face: AlignedFace) -> Array:
@@ -49,7 +50,7 @@ class BaseFeature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_f
 
 
 def level(view: Array, mean: float, deviation: float, depth: int) -> Array:
-    """A view with its brightness and contrast set."""
+    """Return the view with its brightness and contrast set."""
     plane = view.reshape(len(view), -1)
     old_mean, old_deviation = (value.item() for value in cv2.meanStdDev(plane))
     gain = deviation / max(old_deviation, MIN_CONTRAST)

@@ -1,4 +1,4 @@
-"""Dense motion since rest."""
+"""Dense motion since the neutral reference."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,14 +14,17 @@ from mien.flow.contract import FlowEngine
 from mien.model.features.base import AlignedFace, BaseFeature, level
 from mien.runtime.contract import Pending
 
-MOTION_GAIN = 10.0  # a broad smile moves about a tenth of the eyes' distance
-STILL = 0.05  # a field with no more motion than this is not stretched over the colour wheel
+MOTION_GAIN = 10.0  # A broad smile moves about a tenth of the eyes' distance.
+STILL = 0.05  # A field with no more motion than this is not stretched over the colour wheel.
 Channel = Literal["dx", "dy", "abs_dx", "abs_dy", "intensity", "angle", "wheel"]
 PLAIN: tuple[Channel, ...] = ("dx", "dy")
 
 
 class Flow(BaseFeature, frozen=True, tag="flow"):
-    """(channels, grid, grid), in tenths of the eyes' distance. `angle` is in half turns; `wheel` is three planes."""
+    """This feature is (channels, grid, grid), in tenths of the eyes' distance.
+
+    `angle` is in half turns, and `wheel` is three planes.
+    """
 
     relative: ClassVar[bool] = True
     view: View
@@ -37,19 +40,22 @@ class Flow(BaseFeature, frozen=True, tag="flow"):
     ) -> Pending[Array]:
         before = [reference.views[self.view] for reference in references]
         after = [face.anchored.get(self.view, face.views[self.view]) for face in faces]
-        # Flow assumes constant brightness, and the resting frame may be minutes old.
+        # Flow assumes constant brightness, and the neutral reference may be minutes old.
         levelled = (np.array([level(view, 128, 48, cv2.CV_8U) for view in views]) for views in (before, after))
         return _PendingGrid(self, flow.submit(*levelled))
 
     def encode(self, grids: Array) -> Array:
-        """From (n, 2, grid, grid) of dx and dy to this feature's channels."""
+        """Return this feature's channels for (n, 2, grid, grid) of dx and dy."""
         if self.channels == PLAIN:
             return grids
         return np.concatenate([_CHANNELS[name](grids[:, :1], grids[:, 1:]) for name in self.channels], axis=1)
 
 
 def colour_wheel(dx: Array, dy: Array, still: float = STILL) -> Array:
-    """Two (n, 1, height, width) planes as RGB in 0..1: direction is hue, and saturation is the share of the most."""
+    """Return two (n, 1, height, width) planes as RGB in 0..1.
+
+    Hue is direction, and saturation is the share of the largest motion.
+    """
     intensity = np.hypot(dx, dy)
     saturation = intensity / np.maximum(intensity.max(axis=(2, 3), keepdims=True), still)
     hsv = np.stack([np.degrees(np.arctan2(dy, dx)) % 360, saturation, np.ones_like(dx)], axis=-1)

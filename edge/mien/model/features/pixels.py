@@ -12,7 +12,7 @@ from mien.model.features.base import AlignedFace, BaseFeature, level
 
 
 class Pixels(BaseFeature, frozen=True, tag="pixels"):
-    """(channels, size, size): (value - mean) / deviation, on values of 0 to 255.
+    """This feature is (channels, size, size) of (value - mean) / deviation, on values of 0 to 255.
 
     Both are given once or for each channel. Without them, each picture gets zero mean and unit variance.
     """

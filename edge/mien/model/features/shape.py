@@ -30,7 +30,7 @@ DEFORMATIONS: dict[str, dict[tuple[int, int], float]] = {
 
 
 class Positions(BaseFeature, frozen=True, tag="positions"):
-    """(2 * points,): where each landmark is, in units of the eyes' distance; with `none`, in image pixels."""
+    """This feature is (2 * points,) of landmark positions, in the eyes' distance or, with `none`, in image pixels."""
 
     points: Subset
     align: Literal["head", "eyes", "none"] = "head"
@@ -42,7 +42,7 @@ class Positions(BaseFeature, frozen=True, tag="positions"):
 
 
 class Displacement(BaseFeature, frozen=True, tag="displacement"):
-    """(2 * points,): each landmark's motion since rest, in tenths of the eyes' distance.
+    """This feature is (2 * points,) of motion since the neutral reference, in tenths of the eyes' distance.
 
     It is dx and dy for each point or, if `polar`, all the distances and then all the angles, in half turns.
     With `positions`, as many values again follow: where each landmark has arrived.
@@ -84,7 +84,10 @@ _DEFORMING = _deformation_matrix()
 
 
 class Geometry(BaseFeature, frozen=True, tag="geometry"):
-    """(2278 + 9,): the distance between each two of the 68 points, then `DEFORMATIONS`, in the eyes' distance."""
+    """This feature is (2278 + 9,) in the eyes' distance.
+
+    It holds the distance between each two of the 68 points, and then `DEFORMATIONS`.
+    """
 
     align: Literal["head", "eyes"] = "head"
 

@@ -13,20 +13,20 @@ from mien.model.features.base import AlignedFace, BaseFeature, level, require_pl
 
 WAVELENGTHS_PX = (3.0, 3 * math.sqrt(2), 6.0)
 DIRECTIONS = 8
-SIGMA = 3 / math.pi * math.sqrt(math.log(2) / 2)  # in wavelengths, for a bandwidth of one octave
-POOL = 2  # a response's magnitude is smooth, so one value in each square of this side loses little
-# The points that bound each region, the width and height it is sampled at, and its margin in the eyes' distance.
+SIGMA = 3 / math.pi * math.sqrt(math.log(2) / 2)  # This many wavelengths give a bandwidth of one octave.
+POOL = 2  # A response's magnitude is smooth, so one value in each square of this side loses little.
+# Each region has the points that bound it, the size at which it is sampled, and its margin in the eyes' distance.
 REGIONS = {
     "eyes": (POINTS_68[[17, 19, 24, 26, 28]], (40, 20), 0.08),
     "nose": (POINTS_68[[29, 31, 33, 35]], (20, 10), 0.08),
     "mouth": (POINTS_68[48:60], (40, 20), 0.16),
 }
 NEIGHBOURS, RADIUS, BLOCKS = 8, 2, 8
-BINS = NEIGHBOURS * (NEIGHBOURS - 1) + 3  # one for each uniform pattern, and one for all the others
+BINS = NEIGHBOURS * (NEIGHBOURS - 1) + 3  # There is one for each uniform pattern, and one for all the others.
 
 
 class Gabor(BaseFeature, frozen=True, tag="gabor"):
-    """(10800,): the square roots of the magnitudes of 24 filters over the eyes, the nose and the mouth."""
+    """This feature is (10800,) square roots of the magnitudes of 24 filters over the eyes, the nose and the mouth."""
 
     view: View
 
@@ -50,7 +50,10 @@ class Gabor(BaseFeature, frozen=True, tag="gabor"):
 
 
 def gabor_magnitudes(image: Array) -> Array:
-    """(24, height, width) from a float32 image that is mirrored at its edges: each wavelength in each direction."""
+    """Return (24, height, width) for each wavelength in each direction.
+
+    The image is float32, and is mirrored at its edges.
+    """
     height, width = image.shape
     magnitudes: Array = abs(_gabor_pass(height, "down") @ image @ _gabor_pass(width, "across").swapaxes(1, 2))
     return magnitudes
@@ -58,7 +61,10 @@ def gabor_magnitudes(image: Array) -> Array:
 
 @cache
 def _gabor_pass(length: int, axis: str) -> Array:
-    """A round Gabor filter is one pass down and one across, and so two small matrix products."""
+    """Return each filter's matrix for one axis.
+
+    A round Gabor filter is one pass down and one across, and so two small matrix products.
+    """
     matrices = []
     for wavelength in WAVELENGTHS_PX:
         sigma = SIGMA * wavelength
@@ -73,7 +79,7 @@ def _gabor_pass(length: int, axis: str) -> Array:
 
 
 class Lbp(BaseFeature, frozen=True, tag="lbp"):
-    """(64 * 59,): for each block of the view, the square roots of the shares of its patterns.
+    """This feature is (64 * 59,), with the square roots of the shares of the patterns in each block of the view.
 
     A pixel is shared among the four nearest blocks, so that a crease on a border does not jump from one to another.
     """
@@ -87,7 +93,7 @@ class Lbp(BaseFeature, frozen=True, tag="lbp"):
         patterns = uniform_patterns(face.views[self.view])
         side = len(patterns)
         nearness = (1 - abs((np.arange(side) + 0.5) * BLOCKS / side - 0.5 - np.arange(BLOCKS)[:, None])).clip(0)
-        nearness = nearness.astype(np.float32)  # (blocks, pixels), along either axis
+        nearness = nearness.astype(np.float32)  # It is (blocks, pixels), along either axis.
         rows = nearness @ np.eye(BINS, dtype=np.float32).take(patterns, axis=0)
         counts = (nearness @ rows.reshape(side, -1)).reshape(-1, BINS)
         shares: Array = np.sqrt(counts / counts.sum(axis=1, keepdims=True)).ravel()
@@ -95,17 +101,17 @@ class Lbp(BaseFeature, frozen=True, tag="lbp"):
 
 
 def uniform_patterns(grey: Array) -> Array:
-    """The bin of each pixel of a uint8 image, leaving out a border as wide as the radius."""
+    """Return the bin of each pixel of a uint8 image, leaving out a border as wide as the radius."""
     values, inner = grey.astype(np.float32), slice(RADIUS, -RADIUS)
     codes = np.zeros(grey[inner, inner].shape, np.uint8)
     for bit, kernel in enumerate(_NEIGHBOUR_KERNELS):
         rise = cv2.filter2D(values, -1, kernel)[inner, inner]
-        codes |= (rise > -1e-3).view(np.uint8) << bit  # an equal neighbour counts, whatever the rounding
+        codes |= (rise > -1e-3).view(np.uint8) << bit  # An equal neighbour counts, whatever the rounding.
     return cv2.LUT(codes, _BIN_OF_CODE)
 
 
 def _neighbour_kernel(bit: int) -> Array:
-    """Interpolates one neighbour on the circle, and subtracts the centre."""
+    """Return a kernel that interpolates one neighbour on the circle, and subtracts the centre."""
     angle, steps = 2 * math.pi * bit / NEIGHBOURS, np.arange(-RADIUS, RADIUS + 1)
     down, across = ((1 - abs(steps - round(RADIUS * at, 5))).clip(0) for at in (-math.sin(angle), math.cos(angle)))
     return np.asarray(np.outer(down, across) - np.outer(steps == 0, steps == 0), np.float32)
