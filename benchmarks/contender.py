@@ -51,7 +51,7 @@ def main(name: str, path: str) -> None:
     for frame in frames[-WARM_UP:]:
         step(frame)
     start_s = time.process_time()
-    found = sum(map(step, frames))
+    found = [step(frame) for frame in frames].count(True)
     print(json.dumps({"ms": 1e3 * (time.process_time() - start_s) / len(frames), "found": found / len(frames)}))
 
 

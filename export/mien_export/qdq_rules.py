@@ -56,7 +56,7 @@ def _layer(node: onnx.NodeProto, constants: dict[str, Array], dequantised: dict[
 
 def output_axis(layer: onnx.NodeProto) -> int:
     """Return the axis of a weighted layer's weights that runs over its outputs."""
-    return int(layer.op_type == "Gemm" and not _attribute(layer, "transB", 0))
+    return 1 if layer.op_type == "Gemm" and not _attribute(layer, "transB", 0) else 0
 
 
 def _attribute(node: onnx.NodeProto, name: str, default: int) -> int:

@@ -54,7 +54,8 @@ def converted(head: str) -> list[str]:
 
     NVIDIA's converter takes its own buffers, but few other formats.
     """
-    return [f"{head} ! {converter}" for converter in ["nvvidconv"] * has("nvvidconv") + ["videoconvert"]]
+    converters = ["nvvidconv", "videoconvert"] if has("nvvidconv") else ["videoconvert"]
+    return [f"{head} ! {converter}" for converter in converters]
 
 
 @contextmanager

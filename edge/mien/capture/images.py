@@ -54,7 +54,8 @@ def read_image(path: Path) -> Array:
 def _decode(content: bytes) -> Array | None:
     # OpenCV 4.11 ignores its orientation, and JetPack's NumPy holds OpenCV at that version.
     webp = content[8:12] == b"WEBP"
-    image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION * webp)
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION if webp else cv2.IMREAD_COLOR
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
     if image is None or not (webp and (tag := ORIENTATION.search(content, content.rfind(b"EXIF") % len(content)))):
         return image
     transposed, flip = divmod(tag[0][-1] - 1, 4)

@@ -59,7 +59,7 @@ class RtspSource(_Stream, frozen=True, tag="rtsp"):
     def frames(self) -> Frames:
         # TCP loses no packets to smear the picture. decodebin prefers NVIDIA's decoder where there is one.
         video = "rtspsrc name=device protocols=tcp latency=100 ! application/x-rtp,media=video ! decodebin"
-        heads = [f"{video} ! nvvidconv"] * gstreamer.has("nvvidconv")
+        heads = [f"{video} ! nvvidconv"] if gstreamer.has("nvvidconv") else []
         return self._endless([*heads, f"{video} force-sw-decoders=true ! videoconvert"], {"location": self.url})
 
 

@@ -101,6 +101,8 @@ class RosSource(LiveSource, frozen=True, tag="ros"):
 def _unpack(message: Any) -> Array:
     (channels, conversion), wide = ENCODINGS[message.encoding], message.encoding == "mono16"
     rows = len(message.data) // max(message.step, 1) if message.encoding.startswith("nv") else message.height
-    top_byte, strides = int(wide and not message.is_bigendian), (message.step, channels * (1 + wide), 1)
+    value_bytes = 2 if wide else 1
+    top_byte = 0 if message.is_bigendian else value_bytes - 1
+    strides = (message.step, channels * value_bytes, 1)
     image = np.ndarray((rows, message.width, channels), np.uint8, message.data, top_byte, strides)
     return image if conversion is None else cv2.cvtColor(image, conversion)

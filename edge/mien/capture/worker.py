@@ -71,9 +71,10 @@ class _Courier:
         time.sleep(RELEASE_S)
         os._exit(1)  # The main thread is stuck in a driver.
 
-    def offer(self, frame: Frame) -> None:
+    def put(self, frame: Frame) -> None:
         with self._turn:
-            self._dropped += self._newest is not None
+            if self._newest is not None:
+                self._dropped += 1
             self._newest = frame
             self._deliver()
 
@@ -93,16 +94,16 @@ class _Courier:
 def _read(job: Job, courier: _Courier) -> Stopped:
     try:
         with ExitStack() as stack:
-            offer = stack.enter_context(closing(FrameSharer(Path(job.share)))) if job.share else None
+            sharer = stack.enter_context(closing(FrameSharer(Path(job.share)))) if job.share else None
             for frame in stack.enter_context(closing(job.source.frames())):
                 check_live_size(frame, job.source.name)
                 if job.rotation:
                     frame = Frame(cv2.rotate(frame.image, TURNS[job.rotation]), frame.t_s)
                 if isinstance(job.source, FileSource) and not job.source.paced:
                     courier.wait_until_idle()
-                courier.offer(frame)
-                if offer:
-                    offer.send(frame.image)
+                courier.put(frame)
+                if sharer:
+                    sharer.send(frame.image)
     except MienError as error:
         return Stopped(str(error).encode(errors="replace").decode(), hopeless=isinstance(error, SetupError))
     return Stopped(None)

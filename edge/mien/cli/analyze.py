@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from mien.cli.shared import PATH, needing_extra, pipeline_options
+from mien.cli.shared import PATH, inference_options, needing_extra
 from mien.errors import MienError
 from mien.pipeline.options import Options
 from mien.service.signals import StopSignal
@@ -29,7 +29,7 @@ log = logging.getLogger("mien")
 @click.option("--annotate", type=PATH, metavar="OUT", help="Also draw on the input, into this file or folder.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Also plot each face's scores over time: .png, .svg or .pdf.")
 @click.option("--overwrite", is_flag=True, help="Let --annotate and --plot replace files, though never an input.")
-@pipeline_options
+@inference_options
 def command(
     inputs: tuple[Path, ...],
     neutral: Path | None,
@@ -50,7 +50,7 @@ def command(
     from mien.pipeline.models import Models
     from mien.pipeline.stills import neutral_reference
     from mien.view.annotate import targets
-    from mien.view.outputs import require_harmless
+    from mien.view.outputs import check_outputs
     from mien.view.table import Table
 
     # Do not repeat a URL, as it may hold a password.
@@ -58,7 +58,7 @@ def command(
         raise MienError("an input is a URL, and this command reads only files; give a stream to `mien run`")
     drawings = targets(inputs, annotate) if annotate else [None] * len(inputs)
     outputs = [path for path in (*drawings, plot) if path]
-    require_harmless(outputs, [path for path in (*inputs, neutral) if path], overwrite=overwrite)
+    check_outputs(outputs, [path for path in (*inputs, neutral) if path], overwrite=overwrite)
     StopSignal()  # SIGTERM then removes unfinished outputs, as Ctrl-C does.
     failed, timeline = False, None
     with closing(Models(options)) as models:
@@ -92,7 +92,7 @@ def command(
         if failed:
             raise MienError(f"{plot} was not written, because of the error above; mend that input or leave it out")
         timeline.save(overwrite=overwrite)
-    sys.exit(int(failed))
+    sys.exit(1 if failed else 0)
 
 
 def _watched(

@@ -4,7 +4,7 @@ import json
 
 import click
 
-from mien.cli.shared import pipeline_options
+from mien.cli.shared import inference_options
 from mien.pipeline.options import Options
 
 ROW = "{:22} {:19} {:>5} {:>9} {:>9}  {}"
@@ -13,7 +13,7 @@ ROW = "{:22} {:19} {:>5} {:>9} {:>9}  {}"
 @click.command("bench")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--seconds", type=click.FloatRange(0, 60), default=0.5, show_default=True, help="Time for each row.")
-@pipeline_options
+@inference_options
 def command(as_json: bool, seconds: float, options: Options) -> None:
     """Time each stage on each back end that this machine has."""
     import msgspec

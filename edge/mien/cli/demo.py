@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from mien.cli.shared import as_arguments, pipeline_options
+from mien.cli.shared import as_arguments, inference_options
 from mien.cli.text import narrate
 from mien.clip import CLIP
 from mien.pipeline.options import Options
 
 
 @click.command("demo")
-@pipeline_options
+@inference_options
 def command(options: Options) -> None:
     """Run the daemon on a bundled synthetic clip, and print its events."""
     from mien.face import networks

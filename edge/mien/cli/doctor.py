@@ -45,4 +45,4 @@ def command(names: tuple[str, ...], as_json: bool, user: str | None, model: Path
     healthy = all(finding.status != "fail" for finding in findings)
     if as_json:
         click.echo(json.dumps({"ok": healthy, "checks": msgspec.to_builtins(findings)}, indent=2))
-    sys.exit(not healthy)
+    sys.exit(0 if healthy else 1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from mien.cli.shared import config_option, pipeline_options, socket_option
+from mien.cli.shared import config_option, inference_options, socket_option
 from mien.errors import MienError
 from mien.pipeline.options import Options
 
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 @click.option("--check", is_flag=True, help="Only check the config and its model.")
 @socket_option
 @click.option("--loop", is_flag=True, help="Play files again when they end.")
-@click.option("--share", "shares", metavar="PATH", multiple=True, help="Offer frames as shm://PATH; once a source.")
+@click.option("--share", "shares", metavar="PATH", multiple=True, help="Share frames as shm://PATH; once a source.")
 @click.option("--unpaced", is_flag=True, hidden=True, help="Play files as fast as they are taken, for `mien soak`.")
-@pipeline_options
+@inference_options
 def command(
     names: tuple[str, ...],
     config_path: Path | None,

@@ -48,7 +48,7 @@ def training_threads(threads: int | None) -> int:
     return count
 
 
-def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
+def inference_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that choose a model and back ends, and pass them on as `options`."""
 
     @model_option
@@ -81,4 +81,5 @@ def as_arguments(options: Options) -> list[str]:
     The child serves the packaged model unless they name another.
     """
     chosen = {**vars(options), "model": options.model or "default"}
-    return [f"--{name}={chosen[name]}" for name in VALUED] + ["--every-frame"] * options.every_frame
+    arguments = [f"--{name}={chosen[name]}" for name in VALUED]
+    return [*arguments, "--every-frame"] if options.every_frame else arguments

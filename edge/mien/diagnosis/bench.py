@@ -96,11 +96,11 @@ class Bench:
         images = [frame.image for frame in itertools.islice(recordings.frames(CLIP), CLIP_FRAMES)]
         face = models.finder.find(images[0])[0]
         yield self._time("alignment", "opencv", 1, lambda: align_face(images[0], face, models.scorer.views))
-        frames, stream = enumerate(itertools.cycle(images + images[::-1])), CameraPipeline(models, "bench")
+        frames, pipeline = enumerate(itertools.cycle(images + images[::-1])), CameraPipeline(models, "bench")
 
         def step() -> None:
             index, image = next(frames)
-            stream.process(image, index / 30)
+            pipeline.process(image, index / 30)
 
         for _ in range(10):  # By then the face is confirmed and has its neutral reference.
             step()

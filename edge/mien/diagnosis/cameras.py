@@ -13,7 +13,7 @@ from mien.capture.worker import Job
 from mien.diagnosis.finding import Finding, Status
 from mien.errors import MienError
 from mien.events.client import DaemonError, Event, subscribe
-from mien.service.preview_socket import camera_reading
+from mien.service.preview_socket import camera_with_source
 
 FIRST_FRAME_S = 25.0
 
@@ -33,7 +33,7 @@ def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
             yield from _from_daemon(heartbeat)
     sources = named or list(plugged_in())
     for source in sources:
-        if not camera_reading(source, heartbeat, socket_path):
+        if not camera_with_source(source, heartbeat, socket_path):
             yield _try(source, "fail" if named else "warn")
     if not sources and not heartbeat:
         yield Finding("cameras", "warn", "none found", "plug one in, or name a source to check")

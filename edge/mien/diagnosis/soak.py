@@ -46,7 +46,8 @@ def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
         chance, marks_ms = random.Random(0), []
         seen = faces = clients = 0
         for event in events:
-            faces += event.type == "face_found"
+            if event.type == "face_found":
+                faces += 1
             if event.type != "frame":
                 continue
             seen += 1

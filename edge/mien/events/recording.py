@@ -56,7 +56,8 @@ def history(path: Path, numbers: Iterator[int]) -> Iterator[Played]:
         restarted = isinstance(event, client.Hello) and event.run_id != run_id
         run_id = event.run_id if restarted else run_id
         if shift_us is None or restarted or event.t_us + shift_us < last_us:
-            shift_us = last_us + GAP_US * (shift_us is not None) - event.t_us
+            gap_us = 0 if shift_us is None else GAP_US
+            shift_us = last_us + gap_us - event.t_us
         last_us = event.t_us + shift_us
         for change in _changes(state, event, restarted):
             state.apply(change)

@@ -37,7 +37,8 @@ class State:
                 for seen in message.faces:
                     if known := self._faces.get(seen.face):  # The faces of a still are not tracks.
                         known.box, known.capture_us = seen.box, message.capture_us
-        self.seq += not isinstance(message, Frame)
+        if not isinstance(message, Frame):
+            self.seq += 1
         message.seq = self.seq
 
     def snapshot(self) -> Snapshot:

@@ -45,7 +45,7 @@ class View(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
         A large face is averaged down, since sampling would alias.
         """
-        square = self.square(face)
-        factor = min(max(round(square.side / self.size / 1.5 + 0.4), 1), MAX_OVERSAMPLING)
-        large = cut(image, square, self.size * factor, conversion=_CONVERSIONS.get(self.colour))
+        roi = self.square(face)
+        factor = min(max(round(roi.side / self.size / 1.5 + 0.4), 1), MAX_OVERSAMPLING)
+        large = cut(image, roi, self.size * factor, conversion=_CONVERSIONS.get(self.colour))
         return cv2.resize(large, (self.size, self.size), interpolation=cv2.INTER_AREA)

@@ -65,10 +65,10 @@ class NvofSession:
         self._vectors = self._gpu.pinned((side // GRID, side // GRID, 2), np.int16)
         self._uploads = [self._mirror(host, upload=True) for host in (self.references, self.images)]
         self._download = self._mirror(self._vectors, upload=False)
-        resting, current, vectors = self._buffers
-        # Vectors run from NVOF's "input" to its "reference", so our resting reference is its input.
+        neutral, current, vectors = self._buffers
+        # Vectors run from NVOF's "input" to its "reference", so our neutral reference is its input.
         # Hints from the last call would mislead, since tiles change hands.
-        self._inputs = api.Inputs(resting, current, disable_temporal_hints=1)
+        self._inputs = api.Inputs(neutral, current, disable_temporal_hints=1)
         self._outputs = api.Outputs(vectors)
         self._done = self._gpu.event()
 

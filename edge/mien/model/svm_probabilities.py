@@ -1,6 +1,5 @@
 """From an SVC's pairwise decisions to probabilities, in each of the ways that scikit-learn and mien fit."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -56,7 +55,7 @@ def one_against_rest(decisions: Array, classes: int, method: str, slopes: Array,
         shares = np.column_stack([np.interp(*curve) for curve in zip(scores.T, slopes, biases, strict=True)])
     if classes == 2:
         return np.hstack([1 - shares, shares])
-    return normalise(shares + ~shares.any(axis=1, keepdims=True))
+    return normalise(np.where(shares.any(axis=1, keepdims=True), shares, 1.0))  # A row of zeros becomes uniform.
 
 
 def coupled(decisions: Array, classes: int, slopes: Array, biases: Array) -> Array:
@@ -68,8 +67,8 @@ def coupled(decisions: Array, classes: int, slopes: Array, biases: Array) -> Arr
     losses, sides = 1 - wins, _sides(classes)
     entries = np.vstack([(sides > 0).T @ (losses * losses).T + (sides < 0).T @ (wins * wins).T, -(wins * losses).T])
     if len(decisions) > FEW_ROWS:
-        return np.column_stack(_settle([[entries[at] for at in row] for row in _places(classes)], np.any))
-    return np.array([_settle(cost, bool) for cost in entries.T[:, _places(classes)].tolist()])
+        return np.column_stack(_settle([[entries[at] for at in row] for row in _places(classes)], batched=True))
+    return np.array([_settle(cost, batched=False) for cost in entries.T[:, _places(classes)].tolist()])
 
 
 @cache
@@ -83,10 +82,11 @@ def _places(classes: int) -> Array:
     return places
 
 
-def _settle(cost: list[list[Any]], some: Callable[[Any], Any]) -> list[Any]:
+def _settle(cost: list[list[Any]], *, batched: bool) -> list[Any]:
     """Return the shares that minimise the form.
 
-    Each value is an array over rows, or a float, since for one row NumPy's overhead would be ten times the work.
+    With `batched`, each value is an array over rows. Otherwise it is a float, since for one row NumPy's overhead would
+    be ten times the work.
     """
     classes = len(cost)
     shares: list[Any] = [1.0] * classes  # They are not normalised until the end.
@@ -95,11 +95,14 @@ def _settle(cost: list[list[Any]], some: Callable[[Any], Any]) -> list[Any]:
     form = sum(slopes)
     for _ in range(max(100, classes)):
         mean, limit = form / total, 0.005 / classes * total
-        moving = sum(abs(slope - mean) >= limit for slope in slopes) > 0
-        if not some(moving):
+        unsettled = [abs(slope - mean) >= limit for slope in slopes]
+        moving: Any = np.any(unsettled, axis=0) if batched else any(unsettled)
+        if not (moving.any() if batched else moving):
             break
         for label, row in enumerate(cost):
-            step = moving * (form / total - slopes[label]) / row[label]
+            step = (form / total - slopes[label]) / row[label]
+            if batched:
+                step = np.where(moving, step, 0.0)  # A row that has settled stays as it is.
             form, total = form + step * (step * row[label] + 2 * slopes[label]), total + step
             shares[label] = shares[label] + step
             slopes = [slope + step * entry for slope, entry in zip(slopes, row, strict=True)]

@@ -158,7 +158,8 @@ class _Daemon:
                 feeds[name] = Feed(
                     name, job, CameraPipeline(self._setup.models, name), self._previews, attended=settings.attended
                 )
-                changes += [Camera(name, "starting")] * all(feed.name != name for feed in self._feeds)
+                if all(feed.name != name for feed in self._feeds):
+                    changes.append(Camera(name, "starting"))
         self._feeds = [feeds[name] for name in settings.cameras]
         return changes
 

@@ -93,7 +93,8 @@ class Deployment:
         for event in subscribe(self._socket, wait_s=0, raw=True):
             if event.type == "hello" and event.model.hash == bundle.hash:
                 return
-            beats += event.type == "heartbeat" and event.health != "starting"
+            if event.type == "heartbeat" and event.health != "starting":
+                beats += 1
             if beats == FOLLOW_BEATS:
                 cause = (event.reason or "").partition(REFUSED)[2] or " it names a model of its own; start it without"
                 raise MienError(f"nothing was changed, because the daemon did not take the model:{cause}")

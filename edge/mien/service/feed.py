@@ -112,9 +112,10 @@ class Feed:
             raise HopelessError(stopped.error)
         wait_s = min(RETRY_S * 2 ** min(self.failures, 8), LONGEST_RETRY_S)
         self.due_s = time.monotonic() + wait_s if stopped.error else math.inf
-        self.failures += not stopped.hopeless
         if stopped.hopeless:
             self.due_s += LONGEST_RETRY_S
+        else:
+            self.failures += 1
         return self._become("down" if stopped.error else "ended", stopped.error)
 
     def _become(self, state: CameraState, detail: str | None) -> list[Change | protocol.Frame]:

@@ -130,7 +130,7 @@ class PreviewClient:
             raise MienError("the daemon stopped or refused us; see its log, and run as root or as its user") from error
 
 
-def camera_reading(source: Source, heartbeat: Event | None, events: Path) -> str | None:
+def camera_with_source(source: Source, heartbeat: Event | None, events: Path) -> str | None:
     """Return the name of the daemon's camera that reads this source, or None if there is none or we may not ask."""
     cameras = sorted(heartbeat.cameras if heartbeat else [], key=lambda camera: camera.state != "up")
     alike: str | None = next((camera.camera for camera in cameras if camera.source == source.name), None)

@@ -89,7 +89,8 @@ class Reloader:
         self._notifier.promise(LOADING_S)
         new = self._abandon.enter_context(closing(Models(options)))
         new.face_numbers = old.face_numbers
-        new.fallbacks += old.fallbacks * same_back_ends
+        if same_back_ends:
+            new.fallbacks += old.fallbacks
         if not new.prepared:
             log.info("building engines for the model %s, while the old one serves", new.bundle.manifest.name)
             self._building = Preparation(f"--model={new.bundle.folder}", f"--runtime={new.runtime.name}")

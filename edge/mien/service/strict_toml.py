@@ -96,7 +96,7 @@ def _correction(value: object, wanted: Any) -> str:
             remedy = "write one without quotes"
             if type(value) in (int, float) and isinstance(value, int | float) and value == value:
                 remedy = f"the nearest is {round(min(max(value, low), high), None if whole else 6)}"
-            return f"this must be a {'whole ' * whole}number from {low} to {high}; {remedy}"
+            return f"this must be a {'whole number' if whole else 'number'} from {low} to {high}; {remedy}"
         case inspect.BoolType():
             return "this must be a switch; write true or false"
         case inspect.DictType():

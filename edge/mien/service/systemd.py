@@ -15,7 +15,9 @@ LOADING_S = 120.0  # This allows for starting a GPU and loading its engines on a
 def passed_sockets() -> list[socket.socket]:
     """Return the sockets that a socket unit holds for us."""
     owner, count = os.environ.pop("LISTEN_PID", ""), os.environ.pop("LISTEN_FDS", "0")
-    sockets = [socket.socket(fileno=FIRST_DESCRIPTOR + at) for at in range(int(count) * (owner == str(os.getpid())))]
+    if owner != str(os.getpid()):
+        return []
+    sockets = [socket.socket(fileno=FIRST_DESCRIPTOR + at) for at in range(int(count))]
     for passed in sockets:
         passed.set_inheritable(False)
     return sockets
@@ -35,7 +37,10 @@ class Notifier:
 
     def beat(self, heartbeat: Heartbeat) -> None:
         status = " ".join(f"STATUS={heartbeat.health}: {heartbeat.reason or ''}".split()).rstrip(":")
-        self.tell(status, *["WATCHDOG=1"] * (time.monotonic() < self._promised_s))
+        if time.monotonic() < self._promised_s:
+            self.tell(status, "WATCHDOG=1")
+        else:
+            self.tell(status)
 
     def tell(self, *lines: str) -> None:
         if self._address:

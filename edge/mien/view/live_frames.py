@@ -14,7 +14,7 @@ from mien.capture.sources import parse
 from mien.capture.worker import Job
 from mien.errors import MienError
 from mien.events.client import DaemonError, subscribe
-from mien.service.preview_socket import PreviewClient, camera_reading
+from mien.service.preview_socket import PreviewClient, camera_with_source
 
 FRAME_S = 25.0
 Images = Generator[Array, None, None]
@@ -31,10 +31,10 @@ def camera_images(name: str | None, socket_path: Path) -> Images:
     cameras = sorted(beat.cameras if beat else [], key=lambda camera: camera.state != "up")
     named = next((camera.camera for camera in cameras if name in (None, camera.camera)), None)
     source = parse(name if name and not named else "auto", loop=True)  # A camera's name need not be a valid source.
-    if held := named or camera_reading(source, beat, socket_path):
+    if held := named or camera_with_source(source, beat, socket_path):
         with closing(PreviewClient(socket_path)) as previews:
-            while seen := previews.next(held):
-                yield seen.frame.image
+            while preview := previews.next(held):
+                yield preview.frame.image
         raise MienError(f"the daemon's camera {held} gives no frames; see `mien status`")
     with closing(CaptureProcess(Job(Locator(source).find()))) as capture:
         while True:

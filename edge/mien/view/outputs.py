@@ -10,7 +10,7 @@ from mien.errors import MienError
 from mien.files import real_path
 
 
-def require_harmless(outputs: Sequence[Path], inputs: Sequence[Path], *, overwrite: bool) -> None:
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path], *, overwrite: bool) -> None:
     """Refuse an output that is an input or another output, or that exists when `overwrite` is false."""
     read = {_identity(path): path for path in _with_frames(inputs)}
     folders = {_identity(folder) for path in outputs for folder in real_path(path).parents}

@@ -128,22 +128,22 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_frame(self, camera: str) -> None:
         try:
             with closing(PreviewClient(self.server.events)) as previews:
-                seen = previews.next(camera)
+                preview = previews.next(camera)
         except MienError as error:
             self._send(HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", str(error).encode())
         else:
-            self._send(HTTPStatus.OK, "application/json", msgspec.json.encode(seen and _for_page(seen)))
+            self._send(HTTPStatus.OK, "application/json", msgspec.json.encode(preview and _for_page(preview)))
 
 
-def _for_page(seen: Preview) -> dict[str, Any]:
+def _for_page(preview: Preview) -> dict[str, Any]:
     faces = [
         {
             name: _address(value) if isinstance(value, Picture) else value
             for name, value in msgspec.structs.asdict(detail).items()
         }
-        for detail in seen.faces
+        for detail in preview.faces
     ]
-    return {"frame": _address(seen.frame), "width": seen.frame.shape[1], "faces": faces}
+    return {"frame": _address(preview.frame), "width": preview.frame.shape[1], "faces": faces}
 
 
 def _address(picture: Picture) -> str:

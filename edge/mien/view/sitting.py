@@ -43,14 +43,16 @@ class Sitting:
             _make_folder(dataset / self.subject)
             self._folder = Path(self.subject, _unused_name(dataset / self.subject, "sitting"))
             _make_folder(dataset / self._folder, PRIVATE_FOLDER)
-        self._rests: list[Path] = []
+        self._neutrals: list[Path] = []
 
     def keep(self, label: str, images: Sequence[Array]) -> None:
         """Store all of a label's pictures and rows, or none. Neutral must come first."""
         paths = [self._folder / f"{label}-{count}.png" for count in range(1, len(images) + 1)]
-        self._rests = paths if label == NEUTRAL else self._rests
+        self._neutrals = paths if label == NEUTRAL else self._neutrals
         # Each picture gets the neutral picture of another moment, so that none is compared with itself.
-        rows = [[path, label, self.subject, self._rests[(at + 1) % len(self._rests)]] for at, path in enumerate(paths)]
+        rows = [
+            [path, label, self.subject, self._neutrals[(at + 1) % len(self._neutrals)]] for at, path in enumerate(paths)
+        ]
         try:
             for path, image in zip(paths, images, strict=True):
                 write_whole(self._dataset / path, cv2.imencode(".png", image)[1].tobytes(), private=True)

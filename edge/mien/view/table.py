@@ -21,10 +21,10 @@ class Table:
 
     def add(self, frame: Frame, index: int) -> None:
         start = [
-            _inert(frame.camera, "./").replace("\r", "\ufffd"),
+            _inert(frame.camera, "./").replace("\r", "\ufffd"),  # With that prefix, it is still the input's path.
             index,
             f"{frame.capture_us / 1e6:.6f}",
-        ]  # With that prefix, the camera's name is still its path.
+        ]
         rows: list[list[object]] = [
             [f.face, _inert(f.label or ""), f.reason, *f.box, *f.pose, *f.scores.values()] for f in frame.faces
         ]

@@ -58,7 +58,10 @@ class Displacement(BaseFeature, frozen=True, tag="displacement"):
         self, faces: Sequence[AlignedFace], references: Sequence[AlignedFace], flow: FlowEngine
     ) -> Pending[Array]:
         pairs = zip(faces, references, strict=True)
-        moves = [self._shape(f, r if self.align == "first" else f) - self._shape(r, r) for f, r in pairs]
+        moves = [
+            self._shape(face, reference if self.align == "first" else face) - self._shape(reference, reference)
+            for face, reference in pairs
+        ]
         rows = np.array(moves, np.float32) * np.float32(MOTION_GAIN)
         if self.polar:
             dx, dy = rows[:, 0::2], rows[:, 1::2]
@@ -93,6 +96,6 @@ class Geometry(BaseFeature, frozen=True, tag="geometry"):
 
     def measure(self, face: AlignedFace) -> Array:
         x, y, _ = frame_of(face.landmarks, self.align).to_head(face.landmarks.points[POINTS_68]).T
-        points = x + 1j * y
-        distances = abs(points[PAIRS[0]] - points[PAIRS[1]])
+        first, second = PAIRS
+        distances = np.hypot(x[first] - x[second], y[first] - y[second])
         return np.concatenate([distances, distances @ _DEFORMING])

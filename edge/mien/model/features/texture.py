@@ -114,13 +114,17 @@ def _neighbour_kernel(bit: int) -> Array:
     """Return a kernel that interpolates one neighbour on the circle, and subtracts the centre."""
     angle, steps = 2 * math.pi * bit / NEIGHBOURS, np.arange(-RADIUS, RADIUS + 1)
     down, across = ((1 - abs(steps - round(RADIUS * at, 5))).clip(0) for at in (-math.sin(angle), math.cos(angle)))
-    return np.asarray(np.outer(down, across) - np.outer(steps == 0, steps == 0), np.float32)
+    kernel = np.outer(down, across)
+    kernel[RADIUS, RADIUS] -= 1
+    return kernel.astype(np.float32)
 
 
 def _bins() -> Array:
     bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
-    uniform = (bits != np.roll(bits, 1, axis=1)).sum(axis=1) <= 2
-    return np.where(uniform, np.cumsum(uniform) - 1, BINS - 1).astype(np.uint8)
+    uniform = np.count_nonzero(bits != np.roll(bits, 1, axis=1), axis=1) <= 2
+    bins = np.full(256, BINS - 1, np.uint8)
+    bins[uniform] = np.arange(BINS - 1)
+    return bins
 
 
 _NEIGHBOUR_KERNELS, _BIN_OF_CODE = [_neighbour_kernel(bit) for bit in range(NEIGHBOURS)], _bins()
