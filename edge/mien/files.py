@@ -1,6 +1,7 @@
-"""The cache folder, file hashes, and writing files and folders all at once."""
+"""The cache folder, file hashes, locks, and writing files and folders all at once."""
 
 import errno
+import fcntl
 import hashlib
 import os
 import shutil
@@ -26,6 +27,17 @@ def sha256(path: Path) -> str:
 def real_path(path: Path) -> Path:
     """Follow every link. Before Python 3.13, `Path.resolve` raises a RuntimeError on a loop of links."""
     return Path(os.path.realpath(path))
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Wait until no other process holds the folder, and hold it. The lock leaves no file behind."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import click
 from mien.cli.shared import socket_option
 from mien.cli.text import coloured, describe_daemon, printable
 from mien.errors import MienError
-from mien.events.client import subscribe
+from mien.events.heartbeat import wait_for_heartbeat
 
 
 @click.command("status")
@@ -16,9 +16,7 @@ from mien.events.client import subscribe
 @click.option("--json", "as_json", is_flag=True, help="Print the daemon's hello and heartbeat as one JSON object.")
 def command(socket_path: Path, as_json: bool) -> None:
     """Show a running daemon's health."""
-    events = iter(subscribe(socket_path, wait_s=0, raw=True))
-    hello = next(events)
-    heartbeat = next((event for event in events if event.type == "heartbeat"), None)
+    hello, heartbeat = wait_for_heartbeat(socket_path)
     if heartbeat is None:
         raise MienError(f"the daemon at {socket_path} has just stopped; start it again with `mien run`")
     if as_json:

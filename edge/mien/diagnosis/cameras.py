@@ -12,7 +12,8 @@ from mien.capture.sources import Source
 from mien.capture.worker import Job
 from mien.diagnosis.finding import Finding, Status
 from mien.errors import MienError
-from mien.events.client import DaemonError, Event, subscribe
+from mien.events.client import DaemonError, Event
+from mien.events.heartbeat import wait_for_heartbeat
 from mien.service.preview_socket import camera_with_source
 
 FIRST_FRAME_S = 25.0
@@ -22,9 +23,7 @@ def check(named: Sequence[Source], socket_path: Path) -> Iterator[Finding]:
     """Check the daemon's cameras, and then the named ones or else those that are plugged in."""
     heartbeat = None
     try:
-        heartbeat = next(
-            (event for event in subscribe(socket_path, wait_s=0, raw=True) if event.type == "heartbeat"), None
-        )
+        _, heartbeat = wait_for_heartbeat(socket_path)
     except DaemonError as error:
         denied = isinstance(error.__cause__, PermissionError)
         yield Finding.of_error("daemon", "warn" if denied else "skip", error)

@@ -1,6 +1,5 @@
 """Claiming the socket's path without taking it from a live daemon or destroying someone's file."""
 
-import fcntl
 import os
 import socket
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.files import locked_folder
 
 MODE = 0o660
 
@@ -17,7 +17,7 @@ def listening(path: Path, mode: int = MODE) -> Iterator[socket.socket]:
     with socket.socket(socket.AF_UNIX) as listener:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with _locked(path.parent):
+            with locked_folder(path.parent):  # Two daemons that start together must not both judge a socket stale.
                 vacate(path, "--socket")
                 listener.bind(str(path))
                 path.chmod(mode)  # Nobody can connect before `listen`.
@@ -32,17 +32,6 @@ def listening(path: Path, mode: int = MODE) -> Iterator[socket.socket]:
             with suppress(OSError):
                 if os.path.samestat(ours, path.stat()):
                     path.unlink()
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Two daemons that start together must not both judge a socket stale."""
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def vacate(path: Path, option: str) -> None:

@@ -13,7 +13,8 @@ from mien.capture.process import CaptureProcess
 from mien.capture.sources import parse
 from mien.capture.worker import Job
 from mien.errors import MienError
-from mien.events.client import DaemonError, subscribe
+from mien.events.client import DaemonError
+from mien.events.heartbeat import wait_for_heartbeat
 from mien.service.preview_socket import PreviewClient, camera_with_source
 
 FRAME_S = 25.0
@@ -23,7 +24,7 @@ Images = Generator[Array, None, None]
 def camera_images(name: str | None, socket_path: Path) -> Images:
     """Yield the newest frame each time: through the daemon if it holds that camera, and else from the camera itself."""
     try:
-        beat = next((e for e in subscribe(socket_path, wait_s=0, raw=True) if e.type == "heartbeat"), None)
+        _, beat = wait_for_heartbeat(socket_path)
     except DaemonError as error:
         if not name and isinstance(error.__cause__, PermissionError):
             raise MienError("a daemon may hold the camera, and only root and its user may ask it; use sudo") from error

@@ -1,20 +1,19 @@
 """Storing one person's pictures in a dataset, which other runs of `mien record` may be adding to."""
 
 import csv
-import fcntl
 import io
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 
 from mien.arrays import Array
 from mien.errors import MienError
-from mien.files import PRIVATE_FOLDER, write_whole
+from mien.files import PRIVATE_FOLDER, locked_folder, write_whole
 from mien.model.labels import DATASET_COLUMNS, DATASET_TABLE, NEUTRAL
 
 NAME = re.compile(r"\w([\w .-]{0,62}\w)?")  # Such a name is safe for a file, and is never a spreadsheet's formula.
@@ -38,7 +37,7 @@ class Sitting:
         if not self._table_so_far().removeprefix(b"\xef\xbb\xbf").startswith(HEADER.encode()):
             raise MienError(f"{self._table} does not start with {HEADER}; record into another folder")
         _make_folder(dataset)
-        with _locked(dataset):
+        with locked_folder(dataset):
             self.subject = subject or _unused_name(dataset, "person")
             _make_folder(dataset / self.subject)
             self._folder = Path(self.subject, _unused_name(dataset / self.subject, "sitting"))
@@ -65,7 +64,7 @@ class Sitting:
 
     def close(self) -> None:
         """Give up the sitting's folder, and then the subject's, if they are empty."""
-        with suppress(OSError), _locked(self._dataset):
+        with suppress(OSError), locked_folder(self._dataset):
             (self._dataset / self._folder).rmdir()
             (self._dataset / self.subject).rmdir()
 
@@ -74,20 +73,9 @@ class Sitting:
 
     def _add_rows(self, rows: Sequence[Sequence[object]]) -> None:
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-        with _locked(self._dataset):
+        with locked_folder(self._dataset):
             write_whole(self._table, self._table_so_far().removesuffix(b"\n") + b"\n" + text.getvalue().encode())
             _hand_over(self._table)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Wait until no other run is changing the dataset. The lock is on the folder, so it leaves no file behind."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _unused_name(folder: Path, stem: str) -> str:
