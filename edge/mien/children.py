@@ -5,12 +5,12 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TextIO
 
-from mien.errors import MienError
+from mien.errors import OS_REMEDY, MienError
 from mien.memory import anonymous_file
 
 PREPARE_S = 3600.0
@@ -30,12 +30,17 @@ def memory_log() -> TextIO:
 
 
 class Preparation:
-    """`mien prepare` as a child, which keeps the converter's and the builder's memory out of this process."""
+    """This runs a module that converts models or builds engines, in a child so that its memory stays out of ours."""
 
-    def __init__(self, *arguments: str) -> None:
+    def __init__(self, module: str, *arguments: str) -> None:
         self._log = memory_log()
-        command = module_command("mien", "prepare", *arguments)
-        self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=self._log)
+        self._child = subprocess.Popen(
+            module_command(module, *arguments),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=self._log,
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},  # It would otherwise spin a thread on each core.
+        )
         self._deadline_s = time.monotonic() + PREPARE_S
 
     def finished(self, wait_s: float = 0.0) -> bool:
@@ -43,11 +48,11 @@ class Preparation:
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(wait_s)
         if (status := self._child.returncode) is None and time.monotonic() > self._deadline_s:
-            raise MienError("`mien prepare` has not finished in an hour; run it by itself to see")
+            raise MienError("preparing the models has taken an hour; run `mien prepare` by itself to see why")
         if status:
             self._log.seek(0)
             words = last_words(status, self._log.read())
-            raise MienError(words or "`mien prepare` crashed or ran out of memory; run it by itself to see")
+            raise MienError(words or "preparing the models crashed or ran out of memory; run `mien prepare` to see why")
         return status == 0
 
     def close(self) -> None:
@@ -56,10 +61,15 @@ class Preparation:
         self._log.close()
 
 
-def run_prepare(*arguments: str) -> None:
-    with closing(Preparation(*arguments)) as child:
-        while not child.finished(wait_s=1.0):
-            while_preparing.get()()
+@contextmanager
+def reporting_to_parent() -> Iterator[None]:
+    """In a child, turn an error that the user can fix into the exit that `last_words` reads."""
+    try:
+        yield
+    except MienError as error:
+        sys.exit(f"mien: {' '.join(str(error).splitlines())}")
+    except OSError as error:
+        sys.exit(f"mien: {error}; {OS_REMEDY}")
 
 
 def last_words(status: int, stderr: str) -> str | None:

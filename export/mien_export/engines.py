@@ -1,8 +1,13 @@
-"""Building TensorRT engines on the device that will run them. Nothing here may import ONNX Runtime."""
+"""Building TensorRT engines on the device that will run them. Nothing here may import ONNX Runtime.
+
+A runtime that finds an engine missing runs this module as a child, with the network's `Graphs` as its argument.
+"""
 
 import logging
 import shutil
+import sys
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +15,7 @@ import onnx
 import tensorrt
 from filelock import FileLock
 
+from mien.children import reporting_to_parent
 from mien.errors import MienError
 from mien.files import write_whole
 from mien.runtime.contract import Graphs
@@ -100,3 +106,8 @@ def _timing_cache(config: Any, path: Path) -> Any:
         cache = config.create_timing_cache(b"")
         config.set_timing_cache(cache, False)
     return cache
+
+
+if __name__ == "__main__":
+    with reporting_to_parent(), closing(TensorRtRuntime()) as tensorrt_runtime:
+        ensure(tensorrt_runtime, Graphs.from_json(sys.argv[1]))

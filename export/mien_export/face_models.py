@@ -1,4 +1,7 @@
-"""Fetch Google's face detectors and face mesh (Apache-2.0), and convert them to ONNX."""
+"""Fetch Google's face detectors and face mesh (Apache-2.0), and convert them to ONNX.
+
+`networks.ensure` runs this module as a child when they are missing.
+"""
 
 import subprocess
 import tempfile
@@ -8,7 +11,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from mien.children import module_command
+from mien.children import module_command, reporting_to_parent
 from mien.errors import MienError
 from mien.face import networks
 from mien.files import replacing, sha256
@@ -70,3 +73,8 @@ def _convert_wheel(wheel: Path) -> None:
             target.write_bytes(graph.SerializeToString())
             hashes[name] = sha256(target)
         (folder / networks.HASHES).write_bytes(msgspec.json.encode(hashes))
+
+
+if __name__ == "__main__":
+    with reporting_to_parent():
+        prepare()

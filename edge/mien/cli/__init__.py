@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from mien import __version__
-from mien.errors import MienError, RestartError
+from mien.errors import OS_REMEDY, MienError, RestartError
 from mien.events.client import DaemonError
 from mien.passwords import hide_from_title
 
@@ -52,5 +52,5 @@ def main() -> None:
         log.error("%s", " ".join(str(error).splitlines()))
         sys.exit(os.EX_TEMPFAIL if isinstance(error, RestartError) else 1)
     except OSError as error:
-        log.error("%s; check the path, its permissions and the free space", error)
+        log.error("%s; %s", error, OS_REMEDY)
         sys.exit(1)

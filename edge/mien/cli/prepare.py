@@ -20,14 +20,12 @@ if TYPE_CHECKING:
 @config_option
 @model_option
 @runtime_option
-@click.option("--network", hidden=True, help="Build only this engine, for a runtime that found it missing.")
 @click.option("--try", "flow", hidden=True, help="Then run the model on a face, with this flow engine.")
 def command(
     source: Path | None,
     config_path: Path | None,
     model: Path | None,
     runtime: str,
-    network: str | None,
     flow: str | None,
 ) -> None:
     """Fetch the face models, and build this machine's engines.
@@ -35,15 +33,9 @@ def command(
     Other commands do this when they need to. It all goes under $MIEN_CACHE, or else the user's cache folder.
     With --config, it prepares what a daemon with that config would serve.
     """
-    import msgspec
-
     from mien.face import networks
     from mien.model.bundle import open_bundle
-    from mien.runtime.contract import Graphs
 
-    if network:
-        build_engines([msgspec.json.decode(network, type=Graphs, dec_hook=lambda _, path: Path(path))])
-        return
     if config_path:
         from mien.service import config, installed
 

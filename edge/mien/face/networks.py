@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from mien.children import run_prepare
 from mien.files import cache_folder, sha256
 from mien.limits import MAX_FACES
+from mien.out_of_process import convert_face_models
 from mien.runtime.contract import Graphs
 
 # Bundles and cached features record this. It changes with anything that moves the landmarks.
@@ -41,5 +41,6 @@ def intact() -> bool:
 
 
 def ensure() -> None:
+    """Fetch and convert the models, in a child process, if they are missing or damaged."""
     if not intact():
-        run_prepare("--runtime=onnxruntime")  # which needs no engines
+        convert_face_models()

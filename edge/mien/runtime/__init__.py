@@ -1,13 +1,12 @@
 """Inference back ends. A vendor's library is imported only when its back end is chosen."""
 
 import platform
-import subprocess
 import sys
 
 from mien.backends import choose
 from mien.board import jetson_release
-from mien.children import module_command
 from mien.errors import MienError
+from mien.out_of_process import onnxruntime_crashes
 from mien.runtime.contract import Runtime
 
 
@@ -31,7 +30,7 @@ def probe_onnxruntime() -> None:
     """Raise if importing ONNX Runtime crashes a child, as on an Orin whose power mode leaves gaps among the cores."""
     if "onnxruntime" in sys.modules or not (jetson_release() or platform.machine() == "aarch64"):
         return
-    if subprocess.run(module_command("mien.runtime.onnxruntime"), capture_output=True).returncode < 0:
+    if onnxruntime_crashes():
         raise MienError(
             "ONNX Runtime crashes on import; use TensorRT, or a power mode with every core online (nvpmodel)"
         )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
+import msgspec
+
 from mien.arrays import Array
 from mien.limits import MAX_FACES
 
@@ -40,6 +42,13 @@ class Graphs:
     @property
     def name(self) -> str:
         return self.fp32.name.partition(".")[0]
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, enc_hook=str).decode()
+
+    @classmethod
+    def from_json(cls, text: str) -> "Graphs":
+        return msgspec.json.decode(text, type=cls, dec_hook=lambda _, path: Path(path))
 
 
 class Network(Protocol):

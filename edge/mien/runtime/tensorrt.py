@@ -5,12 +5,11 @@ import logging
 from contextlib import suppress
 from typing import Any
 
-import msgspec
 import tensorrt
 
 from mien.arrays import Array
-from mien.children import run_prepare
 from mien.errors import MienError
+from mien.out_of_process import build_engine
 from mien.runtime.contract import Graphs
 from mien.runtime.cuda import Gpu
 from mien.runtime.deferred import Deferred
@@ -107,7 +106,7 @@ class TensorRtRuntime:
         """Load the network's engine. A child process builds it first if it is missing, stale or damaged."""
         if not (network := self.cached(graphs)):
             log.info("building the TensorRT engine for %s, which can take minutes", graphs.name)
-            run_prepare("--network", msgspec.json.encode(graphs, enc_hook=str).decode())
+            build_engine(graphs.to_json())
             if not (network := self.cached(graphs)):
                 raise MienError(f"the new {graphs.name} engine does not load ({LOGGER.cause()}); run `mien doctor`")
         if graphs.int8_tensorrt and self.precisions[graphs.name] != "int8":

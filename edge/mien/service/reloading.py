@@ -93,5 +93,6 @@ class Reloader:
             new.fallbacks += old.fallbacks
         if not new.prepared:
             log.info("building engines for the model %s, while the old one serves", new.bundle.manifest.name)
-            self._building = Preparation(f"--model={new.bundle.folder}", f"--runtime={new.runtime.name}")
+            arguments = f"--model={new.bundle.folder}", f"--runtime={new.runtime.name}"
+            self._building = Preparation("mien", "prepare", *arguments)
         self._next = Setup(settings, new)
