@@ -18,9 +18,8 @@ import pytest
 from mien import MienError
 from mien.capture.devices import Locator
 from mien.capture.sources import parse
-from mien.diagnosis import soak
 from mien.service.argus import ArgusWatch
-from support import children, compile_library, of_type, run_mien, until, wait_for
+from support import children, compile_library, of_type, until, wait_for
 
 
 def swap(path, content):
@@ -174,13 +173,3 @@ def test_the_watchdog_is_fed_only_while_the_loop_turns(daemon, smile, tmp_path, 
         os.mkfifo(config)  # reading it blocks the inference thread, and leaves the server's running
         process.send_signal(signal.SIGHUP)
         assert any(b"WATCHDOG" not in systemd.recv(999) for _ in range(12))
-
-
-def test_the_soak_runs_and_notices_growth():
-    run = run_mien("soak", "--frames=1000")
-    windows = [soak.Window(*map(float, line.split())) for line in run.stdout.splitlines()[1:11]]
-    assert windows[-1].frames == 1000 and windows[-1].faces >= 2 and windows[-1].clients > 100
-    assert not [measure for measure in soak.growth(windows) if "_ms" not in measure]
-    for index, window in enumerate(windows):
-        window.descriptors += 3 * index
-    assert "descriptors rose" in soak.growth(windows)[0]

@@ -1,7 +1,6 @@
 """A recording as a live source."""
 
 import functools
-import itertools
 import os
 import sys
 import time
@@ -19,7 +18,6 @@ class FileSource(LiveSource, frozen=True, tag="file"):
 
     path: bytes  # It is bytes, since not every file name is text.
     loop: bool = False
-    paced: bool = True  # else it loops as fast as it is taken, on a clock of its own at 30 fps
 
     @property
     def name(self) -> str:
@@ -29,12 +27,6 @@ class FileSource(LiveSource, frozen=True, tag="file"):
         check_live_size(next(recordings.frames(Path(os.fsdecode(self.path)))), self.name)
 
     def frames(self) -> Frames:
-        if self.paced:
-            return self._in_real_time()
-        images = (image for _ in itertools.count() for image, _ in self._recorded())
-        return (Frame(image, index / recordings.ASSUMED_FPS) for index, image in enumerate(images))
-
-    def _in_real_time(self) -> Frames:
         while True:
             start_s, last_s, step_s, held = None, 0.0, 1 / recordings.ASSUMED_FPS, None
             for image, t_s in self._recorded():

@@ -33,7 +33,7 @@ Source = FileSource | V4l2Source | CsiSource | RtspSource | ShmSource | Pipeline
 S = TypeVar("S", V4l2Source, CsiSource, ShmSource)
 
 
-def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | None = None) -> Source:
+def parse(name: str, *, loop: bool = False, folder: Path | None = None) -> Source:
     """Return the source that a name means. If it is a file, it may `loop`, and its path is relative to `folder`."""
     if name == "auto":
         return AnyCamera()
@@ -48,7 +48,7 @@ def parse(name: str, *, loop: bool = False, paced: bool = True, folder: Path | N
                 "a source is a missing file or a mistyped URL; "
                 "check its path, or write rtsp://USER:PASSWORD@HOST/PATH or gst://PIPELINE"
             )
-        return FileSource(os.fsencode(folder / name if folder else name), loop, paced)
+        return FileSource(os.fsencode(folder / name if folder else name), loop)
     rest = name.partition("://")[2]
     target, _, query = rest.partition("?")
     match scheme:

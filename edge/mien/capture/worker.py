@@ -22,7 +22,6 @@ import numpy as np
 
 from mien.capture.frame import Frame
 from mien.capture.live import MAX_PIXELS, SetupError, check_live_size
-from mien.capture.playback import FileSource
 from mien.capture.sharing import FrameSharer
 from mien.capture.sources import Source
 from mien.errors import MienError
@@ -99,8 +98,6 @@ def _read(job: Job, courier: _Courier) -> Stopped:
                 check_live_size(frame, job.source.name)
                 if job.rotation:
                     frame = Frame(cv2.rotate(frame.image, TURNS[job.rotation]), frame.t_s)
-                if isinstance(job.source, FileSource) and not job.source.paced:
-                    courier.wait_until_idle()
                 courier.put(frame)
                 if sharer:
                     sharer.send(frame.image)

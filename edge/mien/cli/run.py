@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 @socket_option
 @click.option("--loop", is_flag=True, help="Play files again when they end.")
 @click.option("--share", "shares", metavar="PATH", multiple=True, help="Share frames as shm://PATH; once a source.")
-@click.option("--unpaced", is_flag=True, hidden=True, help="Play files as fast as they are taken, for `mien soak`.")
 @inference_options
 def command(
     names: tuple[str, ...],
@@ -31,7 +30,6 @@ def command(
     socket_path: Path,
     loop: bool,
     shares: tuple[str, ...],
-    unpaced: bool,
     options: Options,
 ) -> None:
     """Watch cameras and publish events on a socket.
@@ -46,7 +44,7 @@ def command(
 
     if config_path and not names and (loop or shares):
         raise MienError("--loop and --share go with a SOURCE; for the config's cameras, set `loop` and `share` there")
-    cameras = _jobs(names or ("0",), shares, loop, unpaced) if names or not config_path else {}
+    cameras = _jobs(names or ("0",), shares, loop) if names or not config_path else {}
     context = click.get_current_context()
     typed = {name for name in context.params if context.get_parameter_source(name) != ParameterSource.DEFAULT}
 
@@ -67,16 +65,16 @@ def command(
         model = open_bundle(settings.serving(installed.current()).model).manifest.name
         click.echo(f"The settings are sound: the model {model}, on {', '.join(settings.cameras)}")
     else:
-        daemon.run(read, reloads=bool(config_path), governed=not unpaced)
+        daemon.run(read, reloads=bool(config_path))
 
 
-def _jobs(names: tuple[str, ...], shares: tuple[str, ...], loop: bool, unpaced: bool) -> "dict[str, Job]":
+def _jobs(names: tuple[str, ...], shares: tuple[str, ...], loop: bool) -> "dict[str, Job]":
     from mien.capture.sources import parse
     from mien.capture.worker import Job
 
     if len(shares) > len(names) or len(set(shares)) < len(shares):
         raise MienError("--share is given too often; give it once for each source, in order, with different paths")
     return {
-        f"cam{at}": Job(parse(name, loop=loop, paced=not unpaced), shares[at] if at < len(shares) else None)
+        f"cam{at}": Job(parse(name, loop=loop), shares[at] if at < len(shares) else None)
         for at, name in enumerate(names)
     }

@@ -13,8 +13,8 @@ from mien.pipeline.options import Options
 def command(frames: int, options: Options) -> None:
     """Check that the daemon stays steady over a long run.
 
-    It runs one of its own, unpaced, with faces and subscribers coming and going. The exit status is 1 if its memory,
-    descriptors or latency grow.
+    It runs one of its own on two fast videos, with faces and subscribers coming and going. The exit status is 1 if
+    its memory, descriptors or latency grow.
     """
     import msgspec
 

@@ -1,9 +1,8 @@
-"""A long run of the real daemon, as fast as it will go, to see whether anything grows."""
+"""A long run of the real daemon on fast videos, to see whether anything grows."""
 
 import random
 import socket
 import tempfile
-import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -20,8 +19,10 @@ from mien.service.launch import launched
 
 WINDOWS = 10
 SIZE, HEAD_PX = (480, 240), 200
-STAY = 180  # frames
-VISIT_EVERY, VISITORS = 200, 16  # frames between new subscribers, and how many stay at once
+# The daemon measures faces by the clock. Fewer cameras would exercise it less, and more would cost more for each frame.
+CAMERAS, FPS = 2, 200
+STAY = 360  # A face stays for this many frames, and is then away for as many, which is long enough to be lost.
+VISIT_EVERY, VISITORS = 200, 16  # A new subscriber comes after this many frames, and this many stay at once.
 REQUESTS = (b"", b'{"type":"watch","frames":true}\n', b"junk\n", b'{"type":"wat', b"x" * 5000)
 # The second half may exceed the first by this ratio, plus this amount.
 SLACK = {"memory_mb": (1.0, 5.0), "descriptors": (1.0, VISITORS / 4), "mean_ms": (1.25, 0.5)}
@@ -33,30 +34,34 @@ class Window(msgspec.Struct):
     clients: int
     memory_mb: float  # This is resident and private memory, in the daemon and its children.
     descriptors: int
-    mean_ms: float  # from one frame's line to the next's, which is the whole round, as each frame waits for the last
+    mean_ms: float  # This and the next are of the time from a frame's capture to the sending of its message.
     p99_ms: float
 
 
 def run(frames: int, arguments: Sequence[str]) -> Iterator[Window]:
+    """Run a daemon with these extra arguments, and yield its measurements after each tenth of the frames."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-")))
-        path, video = folder / "events.sock", _write_visits(folder / "visits.avi")
-        pid, events = stack.enter_context(launched(path, str(video), "--loop", "--unpaced", *arguments, frames=True))
+        path, video = folder / "events.sock", _write_visits(folder / "visits.mp4")
+        pid, events = stack.enter_context(launched(path, *[str(video)] * CAMERAS, "--loop", *arguments, frames=True))
         visitors: deque[socket.socket] = deque()
-        chance, marks_ms = random.Random(0), []
+        chance, latencies_ms = random.Random(0), []
+        started: set[str] = set()
         seen = faces = clients = 0
         for event in events:
             if event.type == "face_found":
                 faces += 1
             if event.type != "frame":
                 continue
+            started.add(event.camera)
+            if len(started) < CAMERAS:  # A capture process that is still starting would look like growth.
+                continue
             seen += 1
-            marks_ms.append(time.monotonic() * 1e3)
+            latencies_ms.append((event.t_us - event.capture_us) / 1e3)
             if not seen % (frames // WINDOWS):
-                rounds_ms = np.diff(marks_ms)
-                mean_ms, p99_ms = np.round([rounds_ms.mean(), np.percentile(rounds_ms, 99)], 2).tolist()
+                mean_ms, p99_ms = np.round([np.mean(latencies_ms), np.percentile(latencies_ms, 99)], 2).tolist()
                 yield Window(seen, faces, clients, *_usage(pid), mean_ms, p99_ms)
-                marks_ms.clear()
+                latencies_ms.clear()
                 if seen + frames // WINDOWS > frames:
                     return
             if not seen % min(VISIT_EVERY, frames // WINDOWS // VISITORS):  # No visitor ever reads.
@@ -82,12 +87,12 @@ def growth(windows: Sequence[Window]) -> list[str]:
 def _write_visits(path: Path) -> Path:
     """Write a video that shows one face, both, the other, and then none."""
     heads = [cv2.resize(image[40:440, 120:520], (HEAD_PX, HEAD_PX)) for image, _ in recordings.frames(CLIP)]
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 30, SIZE)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, SIZE)
     for index in range(2 * STAY):
         image = np.full((*SIZE[::-1], 3), 110, np.uint8)
-        for left, arrives in ((20, 0), (260, STAY - 60)):
+        for left, arrives in ((20, 0), (260, 2 * STAY // 3)):
             if 0 <= index - arrives < STAY:
-                image[20 : 20 + HEAD_PX, left : left + HEAD_PX] = heads[(index - arrives) % len(heads)]
+                image[20 : 20 + HEAD_PX, left : left + HEAD_PX] = heads[(index - arrives) * len(heads) // STAY]
         writer.write(image)
     writer.release()
     return path

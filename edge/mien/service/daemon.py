@@ -38,7 +38,7 @@ FAILURES, FAILURES_S = 3, 5.0
 log = logging.getLogger("mien")
 
 
-def run(read: Callable[[], Settings], *, reloads: bool, governed: bool = True) -> None:
+def run(read: Callable[[], Settings], *, reloads: bool) -> None:
     """Return when every source has ended or on SIGTERM or Ctrl-C, with a `bye` to all subscribers.
 
     With `reloads`, SIGHUP calls `read` again.
@@ -49,7 +49,7 @@ def run(read: Callable[[], Settings], *, reloads: bool, governed: bool = True) -
         # This keeps frames out of our core dumps and our children's.
         Path("/proc/self/coredump_filter").write_text("0")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        daemon = _Daemon(read, stack, governed)
+        daemon = _Daemon(read, stack)
         if reloads:
             signal.signal(signal.SIGHUP, daemon.reloader.ask)
         reason, restarting = "failed", False
@@ -67,7 +67,7 @@ def run(read: Callable[[], Settings], *, reloads: bool, governed: bool = True) -
 
 
 class _Daemon:
-    def __init__(self, read: Callable[[], Settings], stack: ExitStack, governed: bool) -> None:
+    def __init__(self, read: Callable[[], Settings], stack: ExitStack) -> None:
         sockets, self._notifier = list(map(stack.enter_context, passed_sockets())), Notifier()
         self.supervised = bool(sockets)
         settings, model = read(), installed.current()
@@ -85,7 +85,7 @@ class _Daemon:
         self._previews.open([Path(listener.getsockname()) for listener in sockets])
         self._feeds: list[Feed] = []
         stack.callback(self._close_feeds)
-        self._monitor = Monitor(stack.enter_context(closing(Telemetry())), governed=governed)
+        self._monitor = Monitor(stack.enter_context(closing(Telemetry())))
         self._failures: list[tuple[float, str]] = []
         self._run_id = uuid.uuid4().hex
         self.server = Server(sockets, self._hello, self._pulse, self._match_cameras(), settings.subscribers)

@@ -13,8 +13,8 @@ log = logging.getLogger("mien")
 
 
 class Monitor:
-    def __init__(self, telemetry: Telemetry, *, governed: bool) -> None:
-        self._telemetry, self._governed = telemetry, governed
+    def __init__(self, telemetry: Telemetry) -> None:
+        self._telemetry = telemetry
         self._governor = Governor()
         self._started_s = self._polled_s = time.monotonic()
         self._totals: dict[object, float] = {"cpu": time.process_time()}
@@ -39,7 +39,7 @@ class Monitor:
             **self._telemetry.read(),
         }
         temperature_c = float(telemetry["temperature_c"]) if "temperature_c" in telemetry else None
-        self._govern(feeds, temperature_c, busy * self._governed, max(camera.fps for camera in cameras))
+        self._govern(feeds, temperature_c, busy, max(camera.fps for camera in cameras))
         faults = [f"{feed.name} is down: {feed.detail}" for feed in feeds if feed.state == "down"]
         faults += filter(None, [self._governor.reason, *troubles])
         starting = any(feed.state == "starting" for feed in feeds)
