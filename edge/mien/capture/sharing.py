@@ -61,7 +61,7 @@ class FrameSharer:
             f" shm-size={FRAMES_SHARED * width * height * 4}"
         )
         try:
-            vacate(self._path, "--share")  # shmsink would otherwise pick another name
+            vacate(self._path, "--share")  # shmsink would otherwise pick another name.
             caps_file(self._path).write_text(caps + "\n")
             self._stack.callback(caps_file(self._path).unlink, missing_ok=True)
             self._pipeline = self._stack.enter_context(gstreamer.playing(description, {"socket-path": str(self._path)}))
