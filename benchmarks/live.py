@@ -1,9 +1,9 @@
-"""How the live path behaves: its events on posed sequences, and its silence when nothing happens.
+"""Measure the live path's events on posed sequences, and its silence when nothing happens.
 
 usage: live.py DATA [--sequences CK+/sequences.csv] [--people test|validation] [--model BUNDLE] [--flow NAME]
                [--every-frame]
 
-DATA holds `clips/` and `london/`.
+DATA holds `clips/` and `london/`. The exit status is 1 if resting faces raise more than one event in two minutes.
 """
 
 import csv
@@ -28,8 +28,9 @@ from mien.pipeline.options import Options
 from mien_training.datasets import london
 
 SIDE, SECONDS, FPS = 360, 3, 30
-HELD = FPS // 2  # frames, at each end of a sequence
+HELD = FPS // 2  # Each end of a sequence is held for this many frames.
 PROMPT_S = 0.3
+MOST_FALSE_A_MINUTE = 0.5
 Frames = Iterable[tuple[Array, float]]
 ACROSS = np.linspace(0.35, 1.15, SIDE, dtype=np.float32)[:, None]
 NOISE = np.random.default_rng(0).normal(0, 10, (31, SIDE, SIDE, 3)).astype(np.float32)
@@ -40,7 +41,7 @@ def _panned(image: Array, t_s: float) -> Array:
     return cv2.blur(cut(image, place, SIDE), (1 + round(4 * abs(math.cos(2.5 * t_s))), 1))
 
 
-# Frames a second, and what happens to a portrait at each moment.
+# Each condition has its frames a second, and what happens to a portrait at each moment.
 CONDITIONS: dict[str, tuple[int, Callable[[Array, float], Array]]] = {
     "noise": (FPS, lambda image, t_s: image + NOISE[round(t_s * FPS) % len(NOISE)]),
     "panning": (FPS, _panned),
@@ -52,10 +53,10 @@ CONDITIONS: dict[str, tuple[int, Callable[[Array, float], Array]]] = {
 
 
 def events(models: Models, frames: Frames) -> tuple[list[Expression], float]:
-    """The changes of label, and the time of the last frame."""
-    stream, changes, t_s = CameraPipeline(models, "cam0"), [], 0.0
+    """Return the changes of label, and the time of the last frame."""
+    pipeline, changes, t_s = CameraPipeline(models, "cam0"), [], 0.0
     for image, t_s in frames:
-        changes += [event for event in stream.process(image, t_s).events if isinstance(event, Expression)]
+        changes += [event for event in pipeline.process(image, t_s).events if isinstance(event, Expression)]
     return changes, t_s
 
 
@@ -65,13 +66,17 @@ def _filmed(portrait: Array, condition: str) -> Iterator[tuple[Array, float]]:
         yield change(portrait, t_s).clip(0, 255).astype(np.uint8), float(t_s)
 
 
-def at_rest(models: Models, people: list[london.Person]) -> None:
+def at_rest(models: Models, people: list[london.Person]) -> float:
+    """Print each condition's false events a minute, and return their mean."""
+    rates = []
     portraits = [cv2.resize(read_image(p.resting), (SIDE, SIDE), interpolation=cv2.INTER_AREA) for p in people]
     for condition in CONDITIONS:
         runs = [[e.label for e in events(models, _filmed(portrait, condition))[0]] for portrait in portraits]
         false = [label for labels in runs for label in labels if label not in (NEUTRAL, None)]
         rate, calm = len(false) / (len(runs) * SECONDS / 60), sum(labels[-1:] == [NEUTRAL] for labels in runs)
         print(f"{condition}: {rate:.1f} false events a minute {false}; {calm} of {len(runs)} end neutral")
+        rates.append(rate)
+    return float(np.mean(rates))
 
 
 def sequences(models: Models, table: Path) -> None:
@@ -84,8 +89,10 @@ def sequences(models: Models, table: Path) -> None:
         changes, end_s = events(models, ((image, index / FPS) for index, image in enumerate(images)))
         if changes and changes[-1].label == row["label"]:
             right += 1
-            prompt += changes[-1].capture_us / 1e6 <= end_s - HELD / FPS + PROMPT_S
-        strayed += any(change.label not in (row["label"], NEUTRAL, None) for change in changes)
+            if changes[-1].capture_us / 1e6 <= end_s - HELD / FPS + PROMPT_S:
+                prompt += 1
+        if any(change.label not in (row["label"], NEUTRAL, None) for change in changes):
+            strayed += 1
     print(f"{len(rows)} sequences: {right} end right, {prompt} of them promptly; {strayed} raise a wrong label")
 
 
@@ -105,7 +112,8 @@ def main(data: Path, table: Path | None, people: str, model: str | None, flow: s
         print(f"{path.name} ({end_s:.1f} s): {told}")
     if table:
         sequences(models, table)
-    at_rest(models, london.people(data / "london", people))
+    if (rate := at_rest(models, london.people(data / "london", people))) > MOST_FALSE_A_MINUTE:
+        raise click.ClickException(f"resting faces raise {rate:.1f} false events a minute")
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Measurements on validation data that a bundle keeps: ranges, temperatures, weights, thresholds."""
+"""This package fits what a bundle keeps from validation data: ranges, temperatures, weights and thresholds."""

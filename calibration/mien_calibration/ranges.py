@@ -1,4 +1,4 @@
-"""The range of every activation in a network, from which both INT8 forms take their scales."""
+"""This module measures the range of every activation in a network, from which both INT8 forms take their scales."""
 
 import numpy as np
 import onnx
@@ -6,20 +6,20 @@ import onnxruntime
 
 from mien.arrays import Array
 
-PERCENTILE = 99.99  # the true extremes are outliers, and would waste most of the 256 levels
-BATCH_VALUES = 64 * 48 * 48  # of input
+PERCENTILE = 99.99  # The true extremes are outliers, and would waste most of the 256 levels.
+BATCH_VALUES = 64 * 48 * 48  # A batch has this many input values.
 
 Ranges = dict[str, tuple[float, float]]
 
 
 def measure(model: onnx.ModelProto, inputs: Array) -> Ranges:
-    """Lowest and highest values over float32 `inputs`, by tensor name. Each range includes zero."""
-    tapped = onnx.ModelProto()
-    tapped.CopyFrom(model)
+    """Return the lowest and highest values over float32 `inputs`, by tensor name. Each range includes zero."""
+    exposed = onnx.ModelProto()
+    exposed.CopyFrom(model)
     final = {output.name for output in model.graph.output}
     names = [name for node in model.graph.node for name in node.output]
-    tapped.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in final)
-    session = onnxruntime.InferenceSession(tapped.SerializeToString(), providers=["CPUExecutionProvider"])
+    exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name not in final)
+    session = onnxruntime.InferenceSession(exposed.SerializeToString(), providers=["CPUExecutionProvider"])
     source = model.graph.input[0].name
     bounds: dict[str, list[Array]] = {name: [] for name in [source, *names]}
     step = max(BATCH_VALUES // inputs[0].size, 1)

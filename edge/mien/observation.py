@@ -15,14 +15,8 @@ class Quality(msgspec.Struct, frozen=True, array_like=True):
     size_px: float  # This is the longer side of the face.
     signal_to_noise: float
     presence: float  # These are the mesh's log-odds that it sees a face.
+    occlusion: float | None  # This is the probability that the mouth or the eyes are hidden, if the bundle can tell.
     obstacle: Reason | None  # It says why the scores should not be trusted.
-
-
-class ReferenceInfo(msgspec.Struct, frozen=True, array_like=True):
-    """It describes the neutral reference that a face was compared with."""
-
-    turn_deg: float  # The head has turned this far since.
-    neutral_score: float
 
 
 class FaceMeasurement(msgspec.Struct, frozen=True, array_like=True):
@@ -33,8 +27,8 @@ class FaceMeasurement(msgspec.Struct, frozen=True, array_like=True):
     quality: Quality
     branches: dict[str, Scores]  # Each branch that could answer has an entry, over the bundle's own labels.
     scores: Scores  # This is their fusion, over the labels of live video.
-    neutral_score: float  # Appearance alone gives neutral this score.
-    reference: ReferenceInfo | None
+    has_reference: bool  # It was compared with a neutral reference.
+    stranger: bool  # The track has taken a new reference, because the face no longer resembles its earlier ones.
 
     @property
     def landmarks(self) -> Array:

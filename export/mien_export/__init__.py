@@ -1,1 +1,1 @@
-"""Conversion of trained and third-party models into what the daemon runs, checked against their sources."""
+"""This package converts trained and third-party models into what the daemon runs, and checks each conversion."""

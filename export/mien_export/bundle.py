@@ -1,4 +1,4 @@
-"""A trained folder to a bundle."""
+"""This module exports a trained folder as a bundle."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from mien.arrays import Array
 from mien.errors import MienError
 from mien.files import replacing, sha256
 from mien.model.bundle import MANIFEST, open_bundle
-from mien.model.fusion import softmax
+from mien.model.classifiers import logit_probabilities
 from mien.model.manifest import Branch, Cnn, Manifest, NetworkFiles, Svm
 from mien.model.svm import SvmKernel
 from mien_export import cnn, qdq_rules, svm, trained
@@ -26,7 +26,7 @@ def check_target(target: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
-    """An earlier bundle at `target` is replaced only once every branch has passed its check.
+    """Write a bundle, and return its manifest. An earlier one is replaced only once every branch passes its check.
 
     `floats` names layers to keep out of INT8, as LAYER or BRANCH:LAYER.
     """
@@ -40,10 +40,12 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
                 classifier, parity[name] = _export_branch(name, branch, source, folder, set(spared.values()))
             except (MienError, OSError):
                 raise
-            except Exception as error:  # ONNX, joblib and NumPy each fail on a damaged file in their own ways
+            except Exception as error:  # ONNX, joblib and NumPy each fail on a damaged file in their own ways.
                 raise MienError(f"cannot export {name} ({error!r}); check its files, or train it again") from error
             unused -= spared.keys()
-            branches[name] = Branch(branch.feature, classifier, branch.weights, branch.rest_discount)
+            branches[name] = Branch(
+                branch.feature, classifier, branch.weights, branch.rest_discount, branch.stills_only
+            )
         if unused:
             raise MienError(
                 f"no network has a weighted layer named {min(unused)}; give --float a name that export lists"
@@ -55,6 +57,7 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
             fusion=model.fusion,
             gate=model.gate,
             tuning=model.tuning,
+            temporal=model.temporal,
             face_models=model.face_models,
             files={path.name: sha256(path) for path in sorted(folder.iterdir())},
             parity=parity,
@@ -67,7 +70,7 @@ def export(source: Path, target: Path, floats: Sequence[str] = ()) -> Manifest:
 
 
 def _named_layers(name: str, branch: trained.TrainedBranch, source: Path, floats: Sequence[str]) -> dict[str, str]:
-    """Those of `floats` that name a layer of this branch, and the layer."""
+    """Return a map from each entry of `floats` that names a layer of this branch to that layer."""
     if not (floats and branch.classifier.network):
         return {}
     nodes = onnx.load(source / branch.classifier.network).graph.node
@@ -86,13 +89,16 @@ def _export_branch(
 
     def conclude(values: Array) -> Array:
         if isinstance(classifier, trained.TrainedCnn):
-            return softmax(values / classifier.temperature)
+            return logit_probabilities(values, classifier.temperature, occlusion=classifier.occlusion)
         return kernel.probabilities(values)
 
     parity_set = cnn.ParitySet(samples["inputs"], samples.get("labels"), samples.get("rests"), conclude)
     exported: Cnn | Svm
     if isinstance(classifier, trained.TrainedCnn):
-        exported, parity = Cnn(fp32, reference, int8_cpu, int8_tensorrt, classifier.temperature), {}
+        exported, parity = (
+            Cnn(fp32, reference, int8_cpu, int8_tensorrt, classifier.temperature, classifier.occlusion),
+            {},
+        )
     else:
         exported = Svm(arrays.name, files if classifier.network else None, branch.since_rest)
         values = (

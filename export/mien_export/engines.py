@@ -1,4 +1,4 @@
-"""Building TensorRT engines on the device that will run them. Nothing here may import ONNX Runtime.
+"""This module builds TensorRT engines on the device that will run them. It may not import ONNX Runtime.
 
 A runtime that finds an engine missing runs this module as a child, with the network's `Graphs` as its argument.
 """

@@ -1,4 +1,4 @@
-"""Finding the SVCs inside a fitted scikit-learn estimator."""
+"""This module finds the SVCs inside a fitted scikit-learn estimator."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

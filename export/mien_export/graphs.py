@@ -1,4 +1,4 @@
-"""Running ONNX graphs, and bringing a stranger's into the form that export expects."""
+"""This module runs ONNX graphs, and brings those from elsewhere into the form that export expects."""
 
 import tempfile
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""FP16 graphs. TensorRT 11 has no precision flags: a layer runs in the type that the graph gives it."""
+"""This module makes FP16 graphs. TensorRT 11 has no precision flags, so a layer runs in its graph's type."""
 
 import numpy as np
 import onnx

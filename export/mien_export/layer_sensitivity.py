@@ -1,4 +1,4 @@
-"""Finding the layers that are sensitive to INT8, by rounding one at a time."""
+"""This module finds the layers that are sensitive to INT8, by rounding one at a time."""
 
 import copy
 from collections.abc import Callable, Iterator

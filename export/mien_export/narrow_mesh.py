@@ -1,4 +1,4 @@
-"""The mesh for a face that is already centred, whose margins are only background."""
+"""The narrow mesh serves a face that is already centred, whose margins are only background."""
 
 import numpy as np
 import onnx

@@ -1,4 +1,4 @@
-"""Writing results without destroying anything else."""
+"""This module writes results without destroying anything else."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What TensorRT 10.3 to 11 demands of an explicitly quantised graph."""
+"""This module checks what TensorRT 10.3 to 11 demands of an explicitly quantised graph."""
 
 from collections.abc import Collection, Iterator
 

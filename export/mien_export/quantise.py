@@ -1,4 +1,4 @@
-"""An FP32 network to INT8 Q/DQ, in TensorRT's form and the CPU's, from one calibration."""
+"""This module quantises an FP32 network to INT8 Q/DQ, in TensorRT's form and the CPU's, from one calibration."""
 
 import logging
 from collections import Counter
@@ -96,7 +96,7 @@ def _bypassed(model: onnx.ModelProto, spared: set[str]) -> onnx.ModelProto:
 
 
 class _OneBatch(CalibrationDataReader):  # type: ignore[misc]
-    """The quantiser insists on a calibration of its own, all of whose ranges we then override."""
+    """It feeds one batch to the calibration that the quantiser insists on, whose ranges are all overridden."""
 
     def __init__(self, feed: dict[str, Array]) -> None:
         self._feeds = iter([feed])

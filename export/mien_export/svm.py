@@ -1,4 +1,4 @@
-"""scikit-learn support vector classifiers to NumPy kernels."""
+"""This module converts scikit-learn's support vector classifiers to NumPy kernels."""
 
 import warnings
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""TFLite to ONNX, for the operators that the three face models use.
+"""This module converts TFLite to ONNX, for the operators that the three face models use.
 
 Four-dimensional tensors become NCHW, and the batch axis becomes free. Channel padding and PReLU are written
 as convolutions, because anything else makes ONNX Runtime leave its blocked memory layout at every layer.

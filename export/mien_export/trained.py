@@ -1,4 +1,4 @@
-"""The folder that `mien train` writes and `mien export` reads."""
+"""This module describes the folder that `mien train` writes and `mien export` reads."""
 
 from pathlib import Path
 from typing import Any
@@ -9,19 +9,21 @@ from mien.errors import MienError
 from mien.model.features import Feature
 from mien.model.fusion import Rule, Tuning
 from mien.model.manifest import FIRST_FACE_MODELS, FileName, Gate
+from mien.model.temporal import TemporalModel
 
 INDEX = "trained.json"
 
 
 class TrainedCnn(msgspec.Struct, frozen=True, tag_field="kind", tag="cnn"):
-    network: FileName  # FP32 ONNX
+    network: FileName  # It is an FP32 ONNX file.
     temperature: float = 1.0
+    occlusion: bool = False
 
 
 class TrainedSvm(msgspec.Struct, frozen=True, tag_field="kind", tag="svm"):
-    estimator: FileName  # saved by joblib
-    network: FileName | None = None  # FP32 ONNX, whose output it reads
-    order: list[int] | None = None  # its class for each label, where their orders differ
+    estimator: FileName  # joblib saved it.
+    network: FileName | None = None  # The estimator reads the output of this FP32 ONNX file.
+    order: list[int] | None = None  # It gives the estimator's class for each label, where their orders differ.
 
 
 Classifier = TrainedCnn | TrainedSvm
@@ -36,6 +38,7 @@ class TrainedBranch(msgspec.Struct, frozen=True):
     weights: list[float]
     rest_discount: float = 0.0
     since_rest: bool = False
+    stills_only: bool = False
 
 
 class Trained(msgspec.Struct, frozen=True):
@@ -45,9 +48,10 @@ class Trained(msgspec.Struct, frozen=True):
     gate: Gate | None
     provenance: dict[str, Any]
     fusion: Rule = "sum"
-    skipped: list[str] = []  # what was wrong with each row that could not be used
+    skipped: list[str] = []  # Each says what was wrong with a row that could not be used.
     tuning: Tuning | None = None
     face_models: str = FIRST_FACE_MODELS
+    temporal: TemporalModel | None = None
 
 
 def read(folder: Path) -> Trained:

@@ -30,6 +30,15 @@ def test_neutral_is_raised_until_enough_resting_faces_keep_it():
     assert calibrate.neutral_odds(resting, 0, 0.5) == 1
 
 
+def test_label_priors_undo_a_leaning_towards_one_label():
+    random = np.random.default_rng(0)
+    labels = random.integers(3, size=3000)
+    fair = np.exp(2 * random.normal(2 * np.eye(3)[labels]))
+    leaning = fair * (1, 5, 1)
+    first, second, third = calibrate.label_priors(leaning / leaning.sum(axis=1, keepdims=True), labels)
+    assert (first / second, third / second) == pytest.approx((5, 5), rel=0.2)
+
+
 def test_fitted_weights_favour_the_branch_that_knows():
     random = np.random.default_rng(0)
     labels = random.integers(4, size=400)

@@ -7,7 +7,7 @@ import pytest
 from mien.clip import CLIP
 from support import MIEN, SMILING, of_type, refusal, run_mien, until, write_video
 
-NETWORKS = ("near", "far", "mesh", "narrow", "appearance", "flow")
+NETWORKS = ("near", "far", "mesh", "narrow", "appearance", "stills", "flow")
 
 
 def prepare():
@@ -19,8 +19,8 @@ def prepare():
 def test_built_once_at_the_lowest_precision_without_onnx_runtime(simulate, crashing_onnxruntime):
     machine = simulate(fresh=True)
     crashing_onnxruntime()
-    assert prepare() == dict(zip(NETWORKS, ["fp16"] * 4 + ["int8"] * 2, strict=True))
-    assert machine.events("build") == ["build fp16 cold", *["build fp16 warm"] * 3, *["build int8 warm"] * 2]
+    assert prepare() == dict(zip(NETWORKS, ["fp16"] * 4 + ["int8"] * 3, strict=True))
+    assert machine.events("build") == ["build fp16 cold", *["build fp16 warm"] * 3, *["build int8 warm"] * 3]
     prepare()
     assert machine.events("build") == []
 

@@ -30,7 +30,9 @@ def original(tmp_path_factory, clip):
     labels = [manifest.labels.index(label) for label in ["neutral"] * 30 + ["happiness"] * 20]
     np.savez(folder / "net.npz", calibration=inputs[::2], inputs=inputs, labels=labels)
     branches = {
-        "appearance": trained.TrainedBranch(branch.feature, trained.TrainedCnn("net.onnx"), "net.npz", branch.weights)
+        "appearance": trained.TrainedBranch(
+            branch.feature, trained.TrainedCnn("net.onnx", occlusion=True), "net.npz", branch.weights
+        )
     }
     write_json(folder / trained.INDEX, trained.Trained("small", manifest.labels, branches, manifest.gate, {}))
     return folder

@@ -7,6 +7,7 @@ import pytest
 from mien.face.landmarks import Landmarks
 from mien.face.pose import Head
 from mien.model.features import AlignedFace
+from mien.observation import Quality
 from mien.perception import quality
 from mien.perception.reference import NeutralReferences
 from mien.perception.template import AppearanceTemplate
@@ -18,10 +19,11 @@ def face(yaw=0, pitch=0, size=100, presence=25, gap=0.0):
     return AlignedFace({}, Landmarks(points, Head(rotation, 1, np.zeros(3)), (0, 0, size, size), presence), {})
 
 
-def show(references, neutral_score, times_s, calm=True, sharpness=1, **seen):
+def show(references, neutral_score, times_s, calm=True, sharpness=1, occlusion=None, obstacle=None, **seen):
     prediction = SimpleNamespace(face=face(**seen), neutral_score=neutral_score)
+    template, assessed = AppearanceTemplate(np.ones(1), sharpness), Quality(100, 9, 25, occlusion, obstacle)
     for t_s in times_s:
-        references.consider(prediction, AppearanceTemplate(np.ones(1), sharpness), t_s, calm=calm)
+        references.consider(prediction, template, assessed, t_s, calm=calm)
     return prediction
 
 
@@ -40,7 +42,37 @@ def held(references, neutral_score, t_s, **seen):
     ],
 )
 def test_obstacles(seen, reason):
-    assert quality.assess(seen).obstacle == reason
+    assert quality.assess(seen, None).obstacle == reason
+
+
+@pytest.mark.parametrize(("presence", "occlusion", "reason"), [(25, 0.9, "covered"), (5, 0.1, None), (5, 0.0, None)])
+def test_a_bundles_occlusion_overrules_the_meshs_doubt(presence, occlusion, reason):
+    assert quality.assess(face(presence=presence), occlusion).obstacle == reason
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [{"obstacle": "covered"}, {"obstacle": "covered", "occlusion": 0.9}, {"occlusion": 0.35}],
+    ids=["by the mesh", "by the bundle", "perhaps"],
+)
+def test_a_covered_face_never_becomes_the_reference(hidden):
+    references = NeutralReferences(0.6)
+    held(references, 0.99, 0, **hidden)
+    assert references.nearest(face().landmarks) is None
+    uncovered = held(references, 0.7, 1, occlusion=0.05)
+    held(references, 0.99, 60, **hidden)
+    assert references.nearest(face().landmarks) is uncovered
+
+
+def test_a_face_is_a_stranger_once_a_new_reference_serves_and_until_the_old_one_returns():
+    references = NeutralReferences(0.6)
+    held(references, 0.9, 0)
+    references.suspend()
+    assert not references.replaced
+    held(references, 0.9, 1)
+    assert references.replaced
+    references.restore_if(lambda descriptor: True)
+    assert not references.replaced
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from mien.events import client
 from mien.events.protocol import encode
 from mien.events.state import State
 from mien.perception.mesh import Mesh
+from mien.pipeline import stills
 from mien.pipeline.camera import CameraPipeline
 from mien.pipeline.models import Models
 from mien.pipeline.options import Options
@@ -121,9 +122,11 @@ def test_skipped_frames_delay_no_event_and_the_box_still_follows(recognizer, cli
     ]
 
 
-@pytest.mark.parametrize(("model", "narrow"), [("default", True), ("cleared", False)])
-def test_a_model_that_reads_where_points_are_gets_them_from_the_mesh_it_learnt_on(clip, model, narrow):
-    models = Models(Options(model, threads=1))
+@pytest.mark.parametrize(("positions", "narrow"), [("false", True), ("true", False)])
+def test_a_model_that_reads_where_points_are_gets_them_from_the_mesh_it_learnt_on(clip, bundle, positions, narrow):
+    manifest = bundle / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"positions": false', f'"positions": {positions}'))
+    models = Models(Options(bundle, threads=1))
     models.load()
     region = models.finder.find(clip[RESTING])[0].region
     (after,), (whole,) = (
@@ -181,6 +184,15 @@ def test_classifies_a_still_against_a_resting_one(recognizer, clip, index, label
     assert 0 < face.box[0] < 0.5 < face.box[2] < 1
 
 
+def test_a_branch_for_stills_answers_on_a_still_and_never_in_video(clip):
+    models = Models(Options(threads=1))
+    models.load()
+    pipeline = CameraPipeline(models, "a")
+    live = measurements([pipeline.process(clip[RESTING], index / 30) for index in range(20)])[-1]
+    assert set(live.branches) == {"appearance", "flow", "displacement"}
+    assert set(stills.neutral_reference(models, clip[RESTING]).branches) == {"appearance", "stills"}
+
+
 def test_stills_come_largest_first_and_only_the_largest_uses_the_reference(recognizer, clip):
     image = scene((clip[RESTING], 120, 240, 200), (clip[SMILING], 440, 240, 340))
     alone, referred = recognizer.classify(image), recognizer.classify(image, neutral=clip[0])
@@ -223,7 +235,11 @@ def test_refuses_a_neutral_image_without_a_face(recognizer, clip):
 
 @pytest.mark.parametrize(
     ("code", "unwanted"),
-    [("mien.subscribe", {"numpy", "cv2", "msgspec"}), ("mien.Recognizer()", {"torch", "sklearn", "onnx", "scipy"})],
+    [
+        ("mien.subscribe", {"numpy", "cv2", "msgspec"}),
+        ("mien.Recognizer()", {"torch", "sklearn", "onnx", "scipy"}),
+        ("import mien.policy.camera", {"cv2", "onnxruntime", "tensorrt", "mien.runtime", "mien.perception"}),
+    ],
 )
 def test_imports_stay_light(code, unwanted):
     loaded = subprocess.check_output(

@@ -6,40 +6,32 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from mien.observation import FaceMeasurement, FaceObservation, FrameObservation, Quality, ReferenceInfo
+from mien.observation import FrameObservation
 from mien.policy.camera import CameraPolicy
 from mien.policy.expression import PolicyConfig
-from mien.policy.settings import PolicySettings
 from mien.policy.speech import SpeechDetector
+from scripted import THRESHOLDS, filmed, model, seen, syllables
 
 LABELS = ["neutral", "happiness", "surprise", "fear", "anger"]
 CALM, HAPPY = np.array([0.9, 0.04, 0.02, 0.02, 0.02]), np.array([0.04, 0.9, 0.02, 0.02, 0.02])
 FADING, FLAT = np.array([0.4, 0.35, 0.1, 0.1, 0.05]), np.full(5, 0.2)
-SETTINGS = PolicySettings()
+PLAIN = model()
 distributions = st.lists(st.floats(0.001, 1), min_size=5, max_size=5).map(lambda row: np.array(row) / sum(row))
 
 
-def seen(t_s, scores, obstacle=None, track=1):
-    """A face with no scores is hidden."""
-    measurement = None
-    if scores is not None:
-        quality, reference = Quality(100, 9, 25, obstacle), ReferenceInfo(0, 0.9)
-        measurement = FaceMeasurement(b"", 0, quality, {}, tuple(scores), scores[0], reference)
-    return FaceObservation(track, t_s, scores is not None, (0.1, 0.1, 0.2, 0.2), (0, 0, 0), measurement)
-
-
-def events_of(faces, sensitivity=0.5):
-    policy = CameraPolicy("a", PolicyConfig(LABELS, LABELS, sensitivity, SETTINGS))
-    events = [event for face in faces for event in policy.update(FrameObservation(face.t_s, (face,)))[1]]
+def events_of(faces, sensitivity=0.5, temporal=PLAIN):
+    policy = CameraPolicy("a", PolicyConfig(LABELS, LABELS, temporal, sensitivity))
+    events = [event for frame in filmed(faces) for event in policy.update(frame)[1]]
     return [event for event in events if event.type == "expression"]
 
 
-def settle(timeline, fps, sensitivity=0.5):
+def settle(timeline, fps, sensitivity=0.5, temporal=PLAIN, lips=lambda t_s: 0):
     """Returns the labels and reasons that stretches of (seconds, scores, obstacle) settle into."""
     frames = [stretch[1:] for stretch in timeline for _ in range(round(stretch[0] * fps))]
-    events = events_of((seen(index / fps, *frame) for index, frame in enumerate(frames)), sensitivity)
-    return [event.label or event.reason for event in events]
+    faces = (seen(index / fps, *frame, lip_gap=lips(index / fps)) for index, frame in enumerate(frames))
+    return [event.label or event.reason for event in events_of(faces, sensitivity, temporal)]
 
 
 @pytest.mark.parametrize("fps", [10, 30, 60])
@@ -82,11 +74,32 @@ def test_no_label_lasts_less_than_the_hold(steps):
     for event in events:
         assert event.since_us <= event.capture_us and (event.label is None) == (event.reason is not None)
     labelled = [event.capture_us for event in events if event.label]
-    assert all(later - earlier >= 1e6 * SETTINGS.hold_s - 1 for earlier, later in pairwise(labelled))
+    assert all(later - earlier >= 1e6 * THRESHOLDS.hold_s - 1 for earlier, later in pairwise(labelled))
+
+
+def test_talk_has_its_own_hold():
+    patient = model(thresholds=replace(THRESHOLDS, talking_hold_s=0.8))
+    brief, long = ([(1, CALM), (length_s, HAPPY), (1, CALM)] for length_s in (0.5, 1.5))
+    assert "happiness" in settle(brief, 30, temporal=patient)
+    assert settle(brief, 30, temporal=patient, lips=syllables) == ["neutral"]
+    assert "happiness" in settle(long, 30, temporal=patient, lips=syllables)
+
+
+@pytest.mark.parametrize(("lead", "expected"), [(1.2, ["neutral", "happiness"]), (2, ["neutral"])])
+def test_a_challenger_must_lead_the_settled_label(lead, expected):
+    timeline = [(1, CALM), (2, np.array([0.37, 0.6, 0.01, 0.01, 0.01]))]
+    assert settle(timeline, 30, temporal=model(thresholds=replace(THRESHOLDS, lead=lead))) == expected
+
+
+def test_what_a_covered_face_scores_is_ignored():
+    policy = CameraPolicy("a", PolicyConfig(LABELS, LABELS, PLAIN, 0.5))
+    faces = [seen(at / 30, CALM) if at < 30 else seen(at / 30, HAPPY, "covered") for at in range(60)]
+    shown = [policy.update(frame)[0][0] for frame in filmed(faces)]
+    assert (shown[-1].reason, shown[-1].scores) == ("covered", shown[29].scores)
 
 
 def test_each_track_is_found_once_and_lost_once():
-    policy = CameraPolicy("a", PolicyConfig(LABELS, LABELS, 0.5, SETTINGS))
+    policy = CameraPolicy("a", PolicyConfig(LABELS, LABELS, PLAIN, 0.5))
     frames = [FrameObservation(0, tuple(seen(0, CALM, track=n) for n in tracks)) for tracks in ([1], [1, 2], [2])]
     events = [event for frame in frames for event in policy.update(frame)[1]] + policy.lose_all("camera")
     assert [(event.face, getattr(event, "reason", "found")) for event in events] == [
@@ -109,9 +122,9 @@ def test_each_track_is_found_once_and_lost_once():
     ids=["syllables", "a gape", "closing", "jitter"],
 )
 def test_talk_is_told_from_one_movement(gap, talks, fps):
-    speech = SpeechDetector(SETTINGS)
+    speech = SpeechDetector()
     assert max(speech.update(at / fps, gap(at / fps)) for at in range(2 * fps)) == talks
-    assert speech.update(4, gap(2)) == 0
+    assert speech.update(5, gap(2)) == 0
 
 
 @pytest.mark.parametrize(("sensitivity", "reacts_to"), [(0, []), (0.5, ["clear"]), (1, ["faint", "brief", "clear"])])

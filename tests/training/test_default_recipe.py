@@ -1,22 +1,27 @@
+import re
 import shutil
 import subprocess
 
 import pytest
 
 from mien.model.bundle import open_bundle
-from mien_export import bundle, cnn
+from mien.model.temporal import FUSED
+from mien_export import bundle
 from mien_training import recipe
-from mien_training.datasets import ferplus, london
+from mien_training.datasets import cremad, fairface, ferplus, london
 from support import refusal, run_mien
 
 pytest.importorskip("torch")
 
+# Each pattern of the recipe is replaced wherever it stands.
 SMALL = {
-    "pairs_per_person = 240": "pairs_per_person = 40",
-    "epochs = 50": "epochs = 1",
-    "{ epochs = 7,": '{ epochs = 1, size = 48, weights = "WEIGHTS",',
-    "epochs = 20": "epochs = 10, batch = 16",
+    r"pairs_per_person = \d+": "pairs_per_person = 40",
+    r"(?m)^epochs = \d+": "epochs = 1",
+    r"\]\], epochs = \d+, batch = \d+": "]], epochs = 10, batch = 16",
+    r"cremad = [\d.]+": "cremad = 1.0",
 }
+# The sample has only test actors, so three of them take the numbers of two who train and one who calibrates.
+RECAST = {"1004": "1001", "1009": "1002", "1014": "1011"}
 
 
 @pytest.fixture(scope="module")
@@ -32,23 +37,41 @@ def datasets(data, tmp_path_factory):
         (root / "london" / folder).mkdir(parents=True)
         for path in sorted((data / "london" / folder).iterdir())[:10]:
             shutil.copy(path, root / "london" / folder)
-    return [root / name for name in ("ferplus", "ict-facekit", "london")]
+    clips = {
+        path.name.replace(actor, number): path
+        for actor, number in RECAST.items()
+        for path in (data / "cremad-sample" / cremad.CLIPS).glob(f"{actor}_*")
+        if number != "1011" or "_NEU_" in path.name or "_HAP_" in path.name  # Validation stays mostly synthetic.
+    }
+    files = {f"{cremad.CLIPS}/{name}": path for name, path in clips.items()}
+    for name, path in (files | {name: data / "cremad-sample" / name for name in (cremad.VOTES, cremad.PEOPLE)}).items():
+        (root / "cremad" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, root / "cremad" / name)
+    (root / "fairface/train").mkdir(parents=True)
+    (root / "fairface" / fairface.TABLE).touch()
+    for path in sorted((root / "ferplus/FER2013Test").glob("*.png"))[:20]:
+        shutil.copy(path, root / "fairface/train")
+    return [root / name for name in ("ferplus", "ict-facekit", "london", "cremad", "fairface")]
 
 
-def test_from_the_upstream_datasets_to_a_bundle(datasets, tmp_path, monkeypatch, random_weights):
+def test_from_the_upstream_datasets_to_a_bundle(datasets, tmp_path):
     text = (recipe.BUILT_IN / "default.toml").read_text()
     for full, small in SMALL.items():
-        assert full in text
-        text = text.replace(full, small)
-    (tmp_path / "small.toml").write_text(text.replace("WEIGHTS", str(random_weights("resnet18"))))
-    arguments = [*datasets, "--recipe", tmp_path / "small.toml", "--out", tmp_path / "trained"]
+        text, count = re.subn(full, small, text)
+        assert count, full
+    (tmp_path / "small.toml").write_text(text)
+    arguments = [*datasets, "--recipe", tmp_path / "small.toml", "--out", tmp_path / "trained", "--threads", 1]
     run = run_mien("train", *arguments)
     assert run.returncode == 0, run.stderr
-    monkeypatch.setattr(cnn, "TOLERANCE", 0.05)  # one of these 80 validation pairs is already 1.6 points
     bundle.export(tmp_path / "trained", tmp_path / "bundle")
-    provenance = open_bundle(tmp_path / "bundle").manifest.provenance
-    teacher, data = provenance["data"]["appearance"]
-    assert "ImageNet" in teacher and "never cleared" in data
+    manifest = open_bundle(tmp_path / "bundle").manifest
+    assert manifest.temporal.weights.keys() == {FUSED, "appearance", "flow", "displacement"}
+    assert manifest.branches["stills"].stills_only
+    assert manifest.branches["appearance"].sees_occlusion
+    provenance = manifest.provenance
+    inherited, *others = provenance["data"]["appearance"]
+    assert "ImageNet" in inherited and {ferplus.CREDIT, cremad.CREDIT, fairface.CREDIT} <= set(others)
+    assert cremad.CREDIT in provenance["data"]["flow"] and ferplus.CREDIT not in provenance["data"]["flow"]
     accuracy = provenance["validation_accuracy"]
     assert min(accuracy["flow"], accuracy["displacement"]) > 0.45, "always answering neutral scores 0.3"
 
@@ -66,6 +89,8 @@ def test_splits_share_no_person_or_image(datasets, data):
     assert any(path.parent.name == "FER2013Train" for path in validation), "contempt is held out of training"
 
 
-def test_a_missing_dataset_is_named(datasets, tmp_path):
+def test_a_missing_dataset_is_named(datasets, data, tmp_path):
     assert "ICT-FaceKit" in refusal("train", datasets[0], datasets[2], "--out", tmp_path / "out")
+    only_tests = [*datasets[:3], data / "cremad-sample"]
+    assert "needs CREMA-D's training actors and FairFace;" in refusal("train", *only_tests, "--out", tmp_path / "out")
     assert "is not a dataset" in refusal("train", tmp_path, "--out", tmp_path / "out")

@@ -44,11 +44,13 @@ def test_checkpoints_are_private(tmp_path, monkeypatch):
     pytest.importorskip("torch")
     from mien_training.learners import networks, training_loop
     from mien_training.learners.contract import Examples
+    from mien_training.learners.objectives import Supervised
     from mien_training.recipe import Schedule
 
     monkeypatch.setenv("MIEN_CACHE", str(tmp_path))
-    examples = Examples(np.zeros((2, 2, 8, 8), np.float32), np.eye(2, dtype=np.float32), np.arange(2))
-    training_loop.fit(networks.staged((2, 8, 8), [[4]], 2), examples, Schedule(epochs=1), lambda batch: batch, 0)
+    examples = Examples.of(np.zeros((2, 2, 8, 8), np.float32), np.eye(2, dtype=np.float32), np.arange(2))
+    network = networks.staged((2, 8, 8), [[4]], 2)
+    training_loop.fit(network, examples, Schedule(epochs=1), Supervised(lambda batch: batch), 0)
     assert [mode(path) for path in sorted(tmp_path.rglob("*"))] == [0o700, 0o600]
 
 

@@ -53,7 +53,9 @@ def test_the_wrong_weights_are_named(random_weights):
         ("epochs", "epoch", "unknown field `epoch`"),
         ('gate = "appearance"', 'gate = "flow"', "`gate`"),
         ("[branches", "branches", "line"),
-        ('data = "synthetic"', 'data = "ferplus"', "resting faces, which FERPlus lacks"),
+        ("data = { cremad", "data = { ferplus", "resting faces, which FERPlus and FairFace lack"),
+        ('data = "ferplus"', 'data = "fairface"', "FairFace has no labels"),
+        ('gate = "appearance"', 'gate = "stills"', "`stills_only` needs a `gate`"),
     ],
 )
 def test_a_bad_recipe_is_refused(tmp_path, old, new, cause):

@@ -1,6 +1,7 @@
 """What training promises whatever the recipe."""
 
 import json
+import logging
 import shutil
 
 import cv2
@@ -9,7 +10,7 @@ import pytest
 
 import mien
 from mien.face import networks
-from mien.model.bundle import open_bundle
+from mien.model.bundle import MANIFEST, open_bundle
 from mien_export import bundle
 from support import RESTING, SMILING, SURPRISED, analyze, contents, of_type, run_mien, scene, train, write_video
 
@@ -29,6 +30,28 @@ def test_a_seed_repeats_exactly_on_any_number_of_threads_and_from_the_cache(peop
     train(people, tmp_path / "b", recipe=shapes, seed=7)
     first, second = (bundle.export(tmp_path / name, tmp_path / f"{name}.bundle") for name in "ab")
     assert first == second
+
+
+def test_other_face_models_miss_the_cache_and_the_bundle_names_them(people, shapes, tmp_path, monkeypatch, caplog):
+    train(people, tmp_path / "before", recipe=shapes)
+    caplog.clear()
+    with monkeypatch.context() as patch, caplog.at_level(logging.INFO, "mien"):
+        patch.setattr(networks, "VERSION", "other/1")
+        train(people, tmp_path / "after", recipe=shapes)
+    assert "measuring 36 rows; 0 more are in the cache" in caplog.messages
+    versions = [bundle.export(tmp_path / name, tmp_path / f"{name}.bundle").face_models for name in ("before", "after")]
+    assert versions == [networks.VERSION, "other/1"]
+
+
+def test_a_bundle_of_format_1_opens_and_runs(people, shapes, tmp_path, clip):
+    train(people, tmp_path / "trained", recipe=shapes)
+    bundle.export(tmp_path / "trained", old := tmp_path / "bundle")
+    manifest = json.loads((old / MANIFEST).read_text())
+    assert manifest["format"] > 1
+    fields = {name: value for name, value in manifest.items() if name not in ("temporal", "face_models")}
+    (old / MANIFEST).write_text(json.dumps(fields | {"format": 1}))
+    messages = analyze(write_video(tmp_path / "smile.mp4", clip[:75]), "--model", old)
+    assert [message["label"] for message in of_type(messages, "expression")] == ["neutral", "happiness"]
 
 
 def test_a_changed_picture_is_measured_again_and_bad_rows_are_named(people, shapes, tmp_path):
@@ -100,9 +123,10 @@ def test_cross_validation_counts_unread_rows_and_writes_a_page(people, shapes, t
 def test_a_folds_model_owes_nothing_to_its_test_rows(people, shapes):
     from mien.pipeline.options import Options
     from mien_training import experiment, fitting
+    from mien_training.measurements import measure_all
 
     prepared = experiment.prepare(experiment.Request([people], str(shapes), None, 0, Options()))
-    branch_inputs = experiment.measurements(prepared).branch_inputs
+    branch_inputs = measure_all(prepared).branch_inputs
     samples = branch_inputs["motion"].samples
     training = samples.subjects != 0
 

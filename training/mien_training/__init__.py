@@ -1,1 +1,1 @@
-"""Datasets, synthesis, training and evaluation."""
+"""This package reads datasets, renders synthetic faces, and trains and evaluates models."""

@@ -1,4 +1,4 @@
-"""One branch's inputs for every take."""
+"""This module holds one branch's inputs for every sample."""
 
 from dataclasses import dataclass
 
@@ -17,8 +17,8 @@ CHUNK = 1024
 class BranchInputs:
     part: Part
     samples: Samples
-    inputs: list[Array]  # encoded; one for each flow engine, the one in use first
-    references: Array | None  # encoded, where the branch discounts them
+    inputs: list[Array]  # They are encoded. Each flow engine has an array, and the one in use comes first.
+    references: Array | None  # These encoded neutral references are kept only if the branch discounts them.
 
     @classmethod
     def of(cls, part: Part, samples: Samples) -> "BranchInputs":
@@ -30,17 +30,17 @@ class BranchInputs:
 
     @property
     def able(self) -> Array:
-        """The takes on which the branch can answer."""
-        return self.samples.has_reference | (not self.part.relative)
+        """Return a mask of the samples on which the branch can answer."""
+        return self.samples.has_reference if self.part.relative else np.ones_like(self.samples.has_reference)
 
     def examples(self, chosen: Array) -> Examples:
         inputs = (
             np.stack([values[chosen] for values in self.inputs], axis=1) if self.inputs[1:] else self.inputs[0][chosen]
         )
-        targets, rows = (
-            values[chosen].repeat(len(self.inputs), axis=0) for values in (self.samples.targets, self.samples.rows)
-        )
-        return Examples(inputs.reshape(-1, *self.inputs[0].shape[1:]), targets, rows)
+        samples, engines = self.samples, len(self.inputs)
+        known = (samples.targets, samples.rows, samples.asked, samples.draws, samples.uncovered)
+        repeated = (values[chosen].repeat(engines, axis=0) for values in known)
+        return Examples(inputs.reshape(-1, *self.inputs[0].shape[1:]), *repeated)
 
     def logits(self, model: Model, chosen: Array, *, of_reference: bool = False) -> Array:
         inputs = self.references if of_reference and self.references is not None else self.inputs[0]

@@ -1,4 +1,4 @@
-"""From what the user named to a plan, and each branch's material."""
+"""This module turns what the user named into a plan, and the rows that it will learn from."""
 
 import logging
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from mien.capture.images import is_still
 from mien.errors import MienError
@@ -14,15 +13,11 @@ from mien.model.bundle import open_bundle
 from mien.model.labels import LABELS, NEUTRAL
 from mien.pipeline.options import Options
 from mien_training import datasets, faces, plan, recipe, splits
-from mien_training.branch_inputs import BranchInputs
-from mien_training.datasets import Datasets, facekit, ferplus, london
+from mien_training.datasets import Datasets, fairface, ferplus
 from mien_training.datasets.rows import Row, labels_of
-from mien_training.measure import measure
 from mien_training.plan import Plan
-from mien_training.recipe import Recipe
-from mien_training.samples import Samples
+from mien_training.recipe import OWN, Recipe
 
-MIRROR_UP_TO = 4000  # rows; more than that need no doubling
 MOST_LABELS = 64
 
 log = logging.getLogger("mien")
@@ -31,34 +26,28 @@ log = logging.getLogger("mien")
 @dataclass(frozen=True)
 class Request:
     datasets: Sequence[Path]
-    recipe: str | None  # a built-in one or a file
-    base: Path | None  # a bundle to adapt, or `default`
+    recipe: str | None  # It names a built-in recipe or a file.
+    base: Path | None  # It names a bundle to adapt, and may be `default`.
     seed: int | None
     options: Options
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """Read and checked, but not yet measured."""
+    """An experiment's recipe and rows have been read and checked, but not yet measured."""
 
     plan: Plan
-    rows: list[Row]
+    sources: dict[str, list[Row]]  # A recipe's `data` names each. Synthetic data has no rows, and is not here.
     found: Datasets
     options: Options
 
     @property
+    def rows(self) -> list[Row]:
+        return [row for rows in self.sources.values() for row in rows]
+
+    @property
     def recipe(self) -> Recipe | None:
         return self.plan.calibration if isinstance(self.plan.calibration, Recipe) else None
-
-
-@dataclass(frozen=True)
-class Measurements:
-    branch_inputs: dict[str, BranchInputs]
-    problems: dict[int, str]  # by row
-    credits: dict[str, list[str]]  # by branch
-    synthetic: dict[
-        str, BranchInputs
-    ]  # every branch's on the synthetic takes, where the recipe's `keep_neutral` needs it
 
 
 def prepare(request: Request, *, with_test_rows: bool = False) -> Experiment:
@@ -70,8 +59,8 @@ def prepare(request: Request, *, with_test_rows: bool = False) -> Experiment:
     chosen = chosen if request.seed is None else msgspec.structs.replace(chosen, seed=request.seed)
     found = datasets.read(request.datasets, lend=any(b.relative or b.rest_discount for b in chosen.branches.values()))
     if not chosen.on_own_data:
-        if found.rows and request.recipe in (None, "default") and not (found.ferplus or found.london or found.facekit):
-            log.info("the default recipe is for its own three datasets, so this adapts the default bundle instead")
+        if found.rows and request.recipe in (None, "default") and not (found.ferplus or found.unlabelled):
+            log.info("the default recipe is for its own datasets, so this adapts the default bundle instead")
             return _adapting(request, None, with_test_rows)
         return Experiment(plan.from_recipe(chosen, list(LABELS)), _upstream_rows(chosen, found), found, request.options)
     pretrains = bool(found.rows) and any(branch.has_head for branch in chosen.branches.values())
@@ -86,36 +75,7 @@ def prepare(request: Request, *, with_test_rows: bool = False) -> Experiment:
         raise MienError(
             f"{relative[0]} needs a picture of each person at rest, and no row has one; {faces.ADD_REFERENCES}"
         )
-    return Experiment(plan.from_recipe(chosen, labels), rows, found, request.options)
-
-
-def measurements(experiment: Experiment) -> Measurements:
-    parts, chosen = experiment.plan.parts, experiment.recipe
-    synthetic = [name for name in parts if chosen and chosen.branches[name].data == "synthetic"]
-    sources: dict[str, tuple[Samples, list[str]]] = {}
-    problems: dict[int, str] = {}
-    if real := [name for name in parts if name not in synthetic]:
-        columns = {column for name in real for column in parts[name].columns}
-        mirror = experiment.plan.standard_labels and len(experiment.rows) <= MIRROR_UP_TO
-        samples, problems = measure(experiment.rows, experiment.plan.labels, columns, experiment.options, mirror=mirror)
-        credits = experiment.found.credits + [ferplus.CREDIT] * any(row.votes for row in experiment.rows)
-        sources |= dict.fromkeys(real, (samples, credits))
-        unreferenced = sorted(set(samples.rows[~samples.has_reference].tolist()))
-        if all(part.relative for part in parts.values()):
-            problems |= {index: str(faces.no_reference(experiment.rows[index])) for index in unreferenced}
-        elif unreferenced and any(parts[name].relative for name in real):
-            log.info("%d rows have no picture at rest, and serve only the still-image branches", len(unreferenced))
-    if chosen and synthetic:
-        pairs = _synthesise(experiment, chosen, list(parts) if chosen.keep_neutral else synthetic)
-        sources |= dict.fromkeys(synthetic, (pairs, [london.CREDIT, facekit.CREDIT]))
-    if chosen and experiment.found.ferplus and experiment.found.rows:
-        _pretrain_heads(experiment, chosen, experiment.found.ferplus)
-    branch_inputs = {name: BranchInputs.of(part, sources[name][0]) for name, part in parts.items()}
-    common = {}
-    if chosen and chosen.keep_neutral:
-        common = branch_inputs | {name: BranchInputs.of(parts[name], pairs) for name in real}
-    used = {name: list(dict.fromkeys([*part.learner.credits, *sources[name][1]])) for name, part in parts.items()}
-    return Measurements(branch_inputs, dict(sorted(problems.items())), used, common)
+    return Experiment(plan.from_recipe(chosen, labels), {OWN: rows}, found, request.options)
 
 
 def _adapting(request: Request, base: Path | None, with_test_rows: bool) -> Experiment:
@@ -128,7 +88,7 @@ def _adapting(request: Request, base: Path | None, with_test_rows: bool) -> Expe
         rows += [replace(row, path=reference, label=NEUTRAL) for reference, row in references.items()]
     if len(labels := _labels(rows)) < 2:
         raise MienError(f"every row is labelled {labels[0]!r}; add the same people at rest, labelled {NEUTRAL}")
-    return Experiment(plan.from_bundle(bundle, labels, request.seed or 0), rows, found, request.options)
+    return Experiment(plan.from_bundle(bundle, labels, request.seed or 0), {OWN: rows}, found, request.options)
 
 
 def _labels(rows: Sequence[Row]) -> list[str]:
@@ -138,10 +98,12 @@ def _labels(rows: Sequence[Row]) -> list[str]:
 
 
 def _own_rows(found: Datasets, *, with_ferplus: bool, with_test_rows: bool) -> list[Row]:
-    if extra := found.london or found.facekit:
-        raise MienError(f"{extra} serves only recipes with synthetic data; leave it out")
+    if extra := found.unlabelled:
+        raise MienError(f"{extra} serves only recipes that name it as `data`; leave it out")
     if not (found.ferplus and with_ferplus):
-        return found.rows
+        if not (rows := [row for row in found.rows if with_test_rows or row.part != "test"]):
+            raise MienError(f"{found.rows[0].place} holds only test actors; add those whose number mod 5 is 1, 2 or 3")
+        return rows
     if found.rows:
         raise MienError(
             f"this recipe has no network that {found.ferplus} could start off; name it alone, or leave it out"
@@ -149,40 +111,21 @@ def _own_rows(found: Datasets, *, with_ferplus: bool, with_test_rows: bool) -> l
     return ferplus.training_rows(found.ferplus) + (ferplus.test_rows(found.ferplus) if with_test_rows else [])
 
 
-def _upstream_rows(chosen: Recipe, found: Datasets) -> list[Row]:
-    kinds = {branch.data for branch in chosen.branches.values()}
-    needs = {"FERPlus": found.ferplus} if "ferplus" in kinds else {}
-    needs |= {"the London set": found.london, "ICT-FaceKit": found.facekit} if "synthetic" in kinds else {}
-    if missing := [name for name, folder in needs.items() if not folder]:
+def _upstream_rows(chosen: Recipe, found: Datasets) -> dict[str, list[Row]]:
+    talk = [row for row in found.rows if row.talking and row.part != "test"] if "cremad" in chosen.sources else []
+    needs: dict[str, dict[str, object]] = {
+        "ferplus": {"FERPlus": found.ferplus},
+        "cremad": {"CREMA-D's training actors": talk},
+        "fairface": {"FairFace": found.fairface},
+        "synthetic": {"the London set": found.london, "ICT-FaceKit": found.facekit},
+    }
+    if missing := [name for source in sorted(chosen.sources) for name, given in needs[source].items() if not given]:
         raise MienError(f"the recipe {chosen.name} also needs {' and '.join(missing)}; see docs/training.md")
-    if found.rows:
-        raise MienError(f"the recipe {chosen.name} has no use for {found.rows[0].place}; train it, then use --from")
-    return ferplus.training_rows(found.ferplus) if found.ferplus and "ferplus" in kinds else []
-
-
-def _pretrain_heads(experiment: Experiment, chosen: Recipe, root: Path) -> None:
-    from mien_training.learners.head import HeadLearner
-
-    for name, part in experiment.plan.parts.items():
-        if isinstance(part.learner, HeadLearner):
-            present = [row for row in ferplus.training_rows(root) if row.path.is_file()]
-            rows = splits.at_most(present, part.learner.settings.ferplus_rows, 0)
-            log.info("starting the head of %s off on %d of FERPlus's %d pictures", name, len(rows), len(present))
-            samples, problems = measure(rows, LABELS, set(part.columns), experiment.options)
-            for problem in problems.values():
-                log.warning("%s", problem)
-            examples = BranchInputs.of(part, samples).examples(np.ones(len(samples.rows), bool))
-            part.learner.pretrain(examples, ferplus.CREDIT, chosen.seed)
-
-
-def _synthesise(experiment: Experiment, chosen: Recipe, names: list[str]) -> Samples:
-    from mien_training.synthesis import pairs
-
-    assert experiment.found.london and experiment.found.facekit
-    train, validation = (london.people(experiment.found.london, split) for split in ("train", "validation"))
-    if len(train) < 2 or not validation:
-        raise MienError("the London set has too few people; it needs at least four")
-    columns = {column for name in names for column in experiment.plan.parts[name].columns}
-    log.info("rendering %d pairs of each of %d people", chosen.pairs_per_person, len(train + validation))
-    kit, threads = facekit.load(experiment.found.facekit), experiment.options.threads or 1
-    return pairs.samples(kit, train, validation, chosen.pairs_per_person, columns, chosen.seed, threads)
+    if unused := [row for row in found.rows if not (talk and row.talking)]:
+        raise MienError(f"the recipe {chosen.name} has no use for {unused[0].place}; train it, then use --from")
+    sources = {"cremad": talk} if talk else {}
+    if found.ferplus and "ferplus" in chosen.sources:
+        sources["ferplus"] = ferplus.training_rows(found.ferplus)
+    if found.fairface and "fairface" in chosen.sources:
+        sources["fairface"] = fairface.rows(found.fairface)
+    return sources

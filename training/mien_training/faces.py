@@ -1,4 +1,4 @@
-"""The face that a dataset row is about, frame by frame."""
+"""This module finds the face that a dataset row is about, frame by frame."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -18,8 +18,7 @@ from mien.perception.finder import Finder
 from mien.runtime import open_runtime
 from mien_training.datasets.rows import Row
 
-ENLARGED = 96  # enlarging a small crop first keeps alignment from blurring what little detail there is
-CROPPED_FACE = RotatedRoi(48, 52, 132)  # the median region of FERPlus's training faces, once enlarged
+ENLARGED = 96  # Enlarging a small crop first keeps alignment from blurring what little detail there is.
 ADD_REFERENCES = "name such pictures in a `neutral` column, or use a recipe for stills, such as ftms"
 
 
@@ -30,16 +29,23 @@ class Shot(NamedTuple):
 
 @cache
 def shared_finder(runtime: str) -> Finder:
-    """One for each worker process."""
-    cv2.setNumThreads(1)  # its images are too small to share out
+    """Return this process's finder, which is loaded on the first call."""
+    cv2.setNumThreads(1)  # Its images are too small to share out.
     return Finder(open_runtime(runtime))
 
 
 def shots(row: Row, finder: Finder, most: int | None = None) -> Iterator[Shot]:
-    """The largest face of each frame that has one, or of `most` frames spread over a clip. None at all is an error."""
-    if row.cropped:
-        image = cv2.resize(read_image(row.path), (ENLARGED, ENLARGED), interpolation=cv2.INTER_CUBIC)
-        yield Shot(image, finder.mesh.fit_known(image, CROPPED_FACE))
+    """Yield the largest face of each frame that has one, or raise a `MienError` if none has.
+
+    With `most`, only that many frames are read, spread evenly over the clip.
+    """
+    if row.crop:
+        image = read_image(row.path)
+        side = max(len(image), ENLARGED)
+        image = cv2.resize(image, (side, side), interpolation=cv2.INTER_CUBIC)
+        yield Shot(
+            image, finder.mesh.fit_known(image, RotatedRoi(side * row.crop.x, side * row.crop.y, side * row.crop.side))
+        )
     else:
         yield from _shots(row.path, finder, most)
 
@@ -49,7 +55,7 @@ def reference_shot(path: Path, finder: Finder) -> Shot:
 
 
 def mirrored(shot: Shot, finder: Finder) -> Shot:
-    """Measured afresh, so that it brings landmark noise of its own."""
+    """Return the mirror image, measured afresh so that it has landmark noise of its own."""
     image, (x, y, side, angle) = cv2.flip(shot.image, 1), shot.face.region
     return Shot(image, finder.mesh.fit_known(image, RotatedRoi(image.shape[1] - x, y, side, -angle)))
 

@@ -1,4 +1,4 @@
-"""Fitting every branch of a plan, and then what joins them, on answers to examples that the branch had not seen."""
+"""This module fits a plan's branches, and calibrates them on examples that they have not seen."""
 
 import logging
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from mien_training.learners.contract import Examples, Learner, Model
 from mien_training.plan import Inherited, Plan
 from mien_training.recipe import Recipe
 
-LEAST_EXAMPLES = 3  # stills or frames of a label
+LEAST_EXAMPLES = 3  # Each label needs this many stills or frames.
 LEAST_SUBJECTS = 2
 
 log = logging.getLogger("mien")
@@ -29,13 +29,13 @@ class Fitted:
     models: dict[str, Model]
     weights: dict[str, Array]
     gate: Gate | None
-    validation: dict[str, float]  # each branch's accuracy on examples that it had not seen
+    validation: dict[str, float]  # It holds each branch's accuracy on examples that it had not seen.
     tuning: Tuning | None = None
 
 
 @dataclass(frozen=True)
 class _Unseen:
-    """A branch's probabilities for every take; those outside `known` mean nothing."""
+    """It holds a branch's held-out probabilities for every sample. Those outside `known` mean nothing."""
 
     known: Array
     plain: Array
@@ -43,8 +43,10 @@ class _Unseen:
 
 
 def fit(plan: Plan, branch_inputs: dict[str, BranchInputs], threads: int, among: Array | None = None) -> Fitted:
-    """Nothing here looks at a take outside `among`."""
-    usable = {name: m.able & m.samples.learn & (True if among is None else among) for name, m in branch_inputs.items()}
+    """Return the fitted branches, weights and gate. Samples outside the mask `among` are never read."""
+    usable = {name: branch.able & branch.samples.learn for name, branch in branch_inputs.items()}
+    if among is not None:
+        usable = {name: mask & among for name, mask in usable.items()}
     if isinstance(plan.calibration, Inherited):
         for name, branch in branch_inputs.items():
             _require_examples(plan, name, branch, usable[name], first=plan.calibration.known_labels)
@@ -70,17 +72,20 @@ def fit(plan: Plan, branch_inputs: dict[str, BranchInputs], threads: int, among:
         name: float((a.discounted[a.known].argmax(axis=1) == labels[name]).mean()) for name, a in unseen.items()
     }
     gate = None
-    if gate_owner := _gate_branch(plan, plan.calibration, accuracy):
+    if gate_branch := _gate_branch(plan, plan.calibration, accuracy):
         neutral = plan.labels.index(NEUTRAL)
-        looks_neutral = unseen[gate_owner].plain[unseen[gate_owner].known, neutral]
-        fitted = calibrate.rest_threshold(looks_neutral, labels[gate_owner] == neutral)
-        gate = Gate(gate_owner, plan.calibration.rest_above or fitted)
+        looks_neutral = unseen[gate_branch].plain[unseen[gate_branch].known, neutral]
+        fitted = calibrate.rest_threshold(looks_neutral, labels[gate_branch] == neutral)
+        gate = Gate(gate_branch, plan.calibration.rest_above or fitted)
     return Fitted(models, _weights(plan.calibration, branch_inputs, unseen), gate, accuracy)
 
 
 def _require_examples(plan: Plan, name: str, branch: BranchInputs, usable: Array, first: int = 0) -> None:
-    """Of each label from the `first` on."""
-    counts = np.bincount(branch.samples.labels[usable & branch.samples.original], minlength=len(plan.labels))
+    """Raise a `MienError` unless each label from index `first` on has enough examples."""
+    counts = np.bincount(
+        branch.samples.labels[usable & branch.samples.original & branch.samples.targets.any(axis=1)],
+        minlength=len(plan.labels),
+    )
     kind = " with a picture of the same person at rest" if branch.part.relative else ""
     if not counts.any():
         raise MienError(f"{name} has no example{kind}; {faces.ADD_REFERENCES if kind else 'add some'}")
@@ -99,22 +104,27 @@ def _fit_one(learner: Learner, examples: Examples, seed: int) -> Model:
 def _fit_branch(
     name: str, branch: BranchInputs, usable: Array, held: list[Array], seed: int, threads: int
 ) -> tuple[Model, _Unseen]:
-    """With several inner folds, the final model learns from all of them. With one, it is that fold's."""
-    masks = [usable & ~out for out in held] + [usable] * (len(held) > 1)
+    """Return the branch's model and its held-out answers.
+
+    With several inner folds, the model learns from all of them. With one, it is that fold's model.
+    """
+    masks = [usable & ~out for out in held]
+    if len(held) > 1:
+        masks.append(usable)
     jobs = ((branch.part.learner, branch.examples(mask), seed) for mask in masks)
     models: Iterator[Model] = workers.run(_fit_one, jobs, len(masks), threads, name)
-    logits, resting = np.zeros((2, *branch.samples.targets.shape))
+    logits, reference_logits = np.zeros((2, *branch.samples.targets.shape))
     for out, model in zip([*held, None], models, strict=False):
         if out is not None:
             logits[usable & out] = branch.logits(model, usable & out)
             if branch.references is not None:
-                resting[usable & out] = branch.logits(model, usable & out, of_reference=True)
+                reference_logits[usable & out] = branch.logits(model, usable & out, of_reference=True)
     known = usable & np.any(held, axis=0)
     if not known.any():
         raise MienError(f"{name} has no validation example that could be read; use the whole dataset")
     model.temperature = calibrate.temperature(logits[known], branch.samples.labels[known])
-    plain, at_rest = softmax(logits / model.temperature), softmax(resting / model.temperature)
-    return model, _Unseen(known, plain, branch.adjusted(plain, at_rest, np.ones_like(known), None))
+    plain, of_reference = softmax(logits / model.temperature), softmax(reference_logits / model.temperature)
+    return model, _Unseen(known, plain, branch.adjusted(plain, of_reference, np.ones_like(known), None))
 
 
 def _weights(recipe: Recipe, branch_inputs: dict[str, BranchInputs], unseen: dict[str, _Unseen]) -> dict[str, Array]:
@@ -132,7 +142,11 @@ def _weights(recipe: Recipe, branch_inputs: dict[str, BranchInputs], unseen: dic
 
 
 def _gate_branch(plan: Plan, recipe: Recipe, accuracy: dict[str, float]) -> str | None:
-    """The default bundle's gate has seen far more faces, but it would call some labels of the user's own neutral."""
+    """Return the branch that becomes the bundle's own gate, if any.
+
+    The default bundle's gate has seen far more faces, so it is preferred unless the recipe names one or the user has
+    labels of their own, some of which it would call neutral.
+    """
     if NEUTRAL not in plan.labels:
         return None
     stills = [name for name, part in plan.parts.items() if not part.relative and not plan.standard_labels]
@@ -140,20 +154,22 @@ def _gate_branch(plan: Plan, recipe: Recipe, accuracy: dict[str, float]) -> str 
 
 
 def tuned(plan: Plan, fitted: Fitted, branch_inputs: dict[str, BranchInputs], keep_neutral: float) -> Fitted:
-    """Calibrate the fusion as a whole, on validation takes that every branch answers."""
+    """Calibrate the fusion of live video as a whole, on validation samples that every branch answers."""
     samples, neutral = next(iter(branch_inputs.values())).samples, plan.labels.index(NEUTRAL)
     assert samples.validation is not None
-    given = [answers(branch_inputs[name], fitted, name, samples.validation) for name in fitted.weights]
-    fused, labels = fuse(given, list(fitted.weights.values()), plan.fusion), samples.labels[samples.validation]
-    odds = calibrate.neutral_odds(fused[labels == neutral], neutral, keep_neutral)
-    priors = [odds if label == NEUTRAL else 1.0 for label in plan.labels]
-    return replace(fitted, tuning=Tuning(priors, 1 / calibrate.temperature(np.log(fused * priors), labels)))
+    weights = {name: weights for name, weights in fitted.weights.items() if not plan.parts[name].stills_only}
+    given = [answers(branch_inputs[name], fitted, name, samples.validation) for name in weights]
+    fused, labels = fuse(given, list(weights.values()), plan.fusion), samples.labels[samples.validation]
+    priors = calibrate.label_priors(fused, labels)
+    priors[neutral] *= calibrate.neutral_odds(fused[labels == neutral] * priors, neutral, keep_neutral)
+    sharpness = 1 / calibrate.temperature(np.log(fused * priors), labels)
+    return replace(fitted, tuning=Tuning(priors.tolist(), sharpness))
 
 
 def answers(branch: BranchInputs, fitted: Fitted, name: str, chosen: Array) -> Array:
-    """A fitted branch's probabilities on the chosen takes, as they enter the fusion."""
-    model, at_rest = fitted.models[name], None
+    """Return a fitted branch's probabilities on the chosen samples, as they enter the fusion."""
+    model, of_reference = fitted.models[name], None
     probabilities = softmax(branch.logits(model, chosen) / model.temperature)
     if branch.references is not None:
-        at_rest = softmax(branch.logits(model, chosen, of_reference=True) / model.temperature)
-    return branch.adjusted(probabilities, at_rest, chosen, fitted.tuning)
+        of_reference = softmax(branch.logits(model, chosen, of_reference=True) / model.temperature)
+    return branch.adjusted(probabilities, of_reference, chosen, fitted.tuning)

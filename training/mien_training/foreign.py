@@ -1,4 +1,4 @@
-"""Models trained elsewhere, described by a TOML file, brought into the folder that export reads."""
+"""This module brings models that were trained elsewhere, as a TOML file describes them, into an export's input."""
 
 import logging
 import warnings
@@ -40,16 +40,16 @@ log = logging.getLogger("mien")
 
 
 class ForeignBranch(Table, frozen=True):
-    model: str  # .onnx, or a scikit-learn estimator saved by joblib or pickle
+    model: str  # It names an .onnx file, or a scikit-learn estimator saved by joblib or pickle.
     feature: Feature
-    calibration: str  # .npy, .npz, or a dataset
+    calibration: str  # It names an .npy or .npz file, or a dataset.
     weight: Positive = 1.0
     temperature: Positive = 1.0
     rest_discount: Share = 0.0
 
 
 class Description(Table, frozen=True):
-    labels: Annotated[list[str], msgspec.Meta(min_length=2)]  # in the order of the models' outputs
+    labels: Annotated[list[str], msgspec.Meta(min_length=2)]  # They are in the order of the models' outputs.
     branches: Annotated[dict[BranchName, ForeignBranch], msgspec.Meta(min_length=1)]
     name: str | None = None
     fusion: Rule = "sum"
@@ -87,7 +87,7 @@ def stage(path: Path, folder: Path) -> None:
             classifier = stage_model(model, branch, inputs, labels, folder / name)
         except (MienError, OSError):
             raise
-        except Exception as error:  # ONNX and pickle each fail on a wrong file in their own ways
+        except Exception as error:  # ONNX and pickle each fail on a wrong file in their own ways.
             raise MienError(f"cannot use {model} ({error!r}); name an .onnx file, or a fitted estimator") from error
         weights = [branch.weight] * len(labels)
         branches[name] = trained.TrainedBranch(
@@ -123,7 +123,7 @@ def _stage_network(
 
 def _stage_estimator(model: Path, _: ForeignBranch, inputs: Array, labels: list[str], stem: Path) -> trained.Classifier:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that another version saved it; export checks what it computes
+        warnings.simplefilter("ignore")  # It warns that another version saved it. Export checks what it computes.
         estimator = joblib.load(model)
     if (wanted := estimator.n_features_in_) != inputs[0].size:
         raise MienError(f"{model} takes {wanted} values, but its feature gives {inputs[0].size}; change the feature")
@@ -138,7 +138,7 @@ def _stage_estimator(model: Path, _: ForeignBranch, inputs: Array, labels: list[
 
 
 def _samples(source: Path, feature: Feature, labels: list[str]) -> tuple[Array, Array | None]:
-    """Rows of the feature, and the index of each one's label where those are known."""
+    """Return rows of the feature, and the index of each one's label where those are known."""
     inputs, truth = (_stored if source.suffix.lower() in (".npy", ".npz") else _measured)(source, feature, labels)
     step = -(-len(inputs) // MOST_ROWS)
     return inputs[::step], None if truth is None else truth[::step]
@@ -155,7 +155,8 @@ def _measured(source: Path, feature: Feature, labels: list[str]) -> tuple[Array,
     samples, problems = measure(known, labels, {Column.of(feature)}, Options())
     for problem in problems.values():
         log.warning("skipping a row: %s", problem)
-    if not (usable := samples.learn & (samples.has_reference | (not feature.relative))).any():
+    usable = samples.learn & samples.has_reference if feature.relative else samples.learn
+    if not usable.any():
         raise MienError(f"{source} has no pictures at rest, which this feature needs; name them as `neutral`")
     return as_fed(feature, samples.columns[Column.of(feature)][usable]), samples.labels[usable]
 
@@ -191,7 +192,10 @@ def _example(feature: Feature) -> Array:
 
 
 def _require_same_scale(source: Path, inputs: Array, feature: Pixels) -> None:
-    """A model that is fed 0..255 where it learnt 0..1 passes every other check, and then answers nonsense."""
+    """Raise a `MienError` unless the inputs are on the feature's scale.
+
+    A model that is fed 0..255 where it learnt 0..1 passes every other check, and then answers nonsense.
+    """
     if feature.mean:
         low, high = (np.subtract(level, feature.mean) / feature.deviation for level in (0, 255))
         slack = 0.1 * (high - low).max()

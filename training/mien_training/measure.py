@@ -1,4 +1,4 @@
-"""From dataset rows to takes, through the daemon's own landmarks, views and features."""
+"""This module turns dataset rows into samples, through the daemon's own landmarks, views and features."""
 
 import logging
 from collections.abc import Sequence
@@ -23,14 +23,15 @@ from mien.model.labels import NEUTRAL
 from mien.perception.finder import Finder
 from mien.pipeline.options import Options
 from mien.runtime import open_runtime
-from mien_training import faces, store, workers
+from mien_training import faces, store, talk, workers
 from mien_training.datasets.rows import Row
 from mien_training.samples import Column, Samples
+from mien_training.synthesis.mixed_flow import MixedFlow
 
-REVISION = 1  # rises whenever what is measured changes within a release
-MOST_FRAMES = 32  # of a clip
-CLEAR_SHARE = 0.7  # of a clip's strongest motion, from which a frame shows its label
-LEAST_MOTION = 0.12  # tenths of the eyes' distance; a clip that moves less holds one expression throughout
+REVISION = 2  # This rises whenever what is measured changes within a release.
+MOST_FRAMES = 32  # At most this many frames of a clip are measured.
+CLEAR_SHARE = 0.7  # A frame shows its label from this share of the clip's strongest motion.
+LEAST_MOTION = 0.12  # A clip that moves fewer tenths of the eyes' distance holds one expression throughout.
 MOTION = Displacement("inner")
 CHUNK = 16
 FLAGS = np.dtype([("moments", np.float32), ("learn", bool), ("original", bool), ("has_reference", bool)])
@@ -49,11 +50,11 @@ class _Job:
 def measure(
     rows: Sequence[Row], labels: Sequence[str], columns: set[Column], options: Options, *, mirror: bool = False
 ) -> tuple[Samples, dict[int, str]]:
-    """The takes, and what is wrong with each row that gave none. What an earlier run measured is not measured again."""
+    """Return the samples, and what is wrong with each row that gave none. Cached rows are not measured again."""
     networks.ensure()
     with closing(open_runtime(options.runtime)) as runtime, closing(open_flow(options.flow)) as flow:
         job = _Job(tuple(sorted(columns, key=repr)), mirror, runtime.name, flow.name)
-    names = [joblib.hash([repr(column), job.flow * column.feature.relative]) for column in job.columns]
+    names = [joblib.hash([repr(column), job.flow if column.feature.relative else ""]) for column in job.columns]
     keys = [_key(row, job) for row in rows]
     problems: dict[int, str] = {}
     with store.opened() as kept:
@@ -76,13 +77,17 @@ def measure(
         flags = [kept.get(keys[index]) for index in read]
         values = [np.concatenate([kept.get(keys[index] + name) for index in read]) for name in names]
     of_row, flagged = np.repeat(read, [len(part) for part in flags]), np.concatenate(flags)
-    shares = [[(row.votes or {row.label: 1}).get(label, 0) for label in labels] for row in rows]
+    shares = [[row.shares.get(label, 0) for label in labels] for row in rows]
+    asked = [[label not in row.unasked for label in labels] for row in rows]
     subjects = np.unique([row.subject or f"\0{index}" for index, row in enumerate(rows)], return_inverse=True)[1]
     validation = np.array([row.part == "validation" for row in rows])[of_row]
     return Samples(
         rows=of_row,
         subjects=subjects[of_row],
         targets=np.array(shares, np.float32)[of_row],
+        asked=np.array(asked)[of_row],
+        draws=np.ones(len(of_row)),
+        uncovered=np.ones(len(of_row), bool),
         columns=dict(zip(job.columns, values, strict=True)),
         validation=validation if validation.any() else None,
         **{name: flagged[name] for name in FLAGS.names or ()},
@@ -90,12 +95,21 @@ def measure(
 
 
 def _key(row: Row, job: _Job) -> str:
-    how = [mien.__version__, networks.VERSION, REVISION, job.mirror, job.runtime, row.cropped, row.label == NEUTRAL]
+    how = [
+        mien.__version__,
+        networks.VERSION,
+        REVISION,
+        job.mirror,
+        job.runtime,
+        row.crop,
+        row.talking,
+        row.label == NEUTRAL,
+    ]
     return str(joblib.hash(repr([how, _stamps(row.path), row.neutral and _stamps(row.neutral)])))
 
 
 def _stamps(path: Path) -> list[tuple[Path, int, int]]:
-    """What changes when a file does. One that cannot be read has nothing cached."""
+    """Return the path, size and change time of each file. A path that cannot be read gets a placeholder."""
     with suppress(OSError, ValueError):
         files = sorted(path.iterdir()) if path.is_dir() else [path]
         return [(file.resolve(), (status := file.stat()).st_size, status.st_ctime_ns) for file in files]
@@ -108,14 +122,17 @@ _engine = cache(open_flow)
 def _measure_rows(rows: list[Row], job: _Job) -> list[list[Array] | str]:
     finder = faces.shared_finder(job.runtime)
     engines = [_engine(column.engine or job.flow) for column in job.columns]
+    mixed = [
+        engine if column.engine else MixedFlow(engine) for column, engine in zip(job.columns, engines, strict=True)
+    ]
     results: list[list[Array] | str] = []
     for row in rows:
         try:
-            flags, aligned_faces, references = _samples(row, finder, job)
+            flags, aligned_faces, references = (_talking_samples if row.talking else _samples)(row, finder, job)
         except MienError as error:
             results.append(str(error))
         else:
-            pairs = zip(job.columns, engines, strict=True)
+            pairs = zip(job.columns, mixed if row.talking else engines, strict=True)
             results.append(
                 [flags, *(_values(column, engine, flags, aligned_faces, references) for column, engine in pairs)]
             )
@@ -123,7 +140,7 @@ def _measure_rows(rows: list[Row], job: _Job) -> list[list[Array] | str]:
 
 
 def _samples(row: Row, finder: Finder, job: _Job) -> tuple[Array, list[AlignedFace], list[AlignedFace]]:
-    """Flags, sights and resting sights. A face that has no resting one stands in for its own."""
+    """Return each sample's flags, aligned face and neutral reference. A face that has none is its own reference."""
     views = views_of(column.feature for column in job.columns)
 
     def both_ways(shot: faces.Shot, references: Sequence[AlignedFace] = ()) -> list[AlignedFace]:
@@ -141,7 +158,7 @@ def _samples(row: Row, finder: Finder, job: _Job) -> tuple[Array, list[AlignedFa
         moves = MOTION.submit([ways[0] for ways in frames], reference[:1] * len(frames), _engine("cpu")).result()
         motion = np.sqrt((moves**2).mean(axis=1))
     if not row.neutral and row.label != NEUTRAL and motion.max() < LEAST_MOTION:
-        reference, motion = [], motion * 0
+        reference, motion = [], np.zeros_like(motion)
     if reference and (row.neutral or row.path) == row.path and len(frames) > 1:
         frames, motion = frames[1:], motion[1:]
     clear = (motion >= CLEAR_SHARE * np.percentile(motion, 90)) | (row.label == NEUTRAL)
@@ -153,6 +170,19 @@ def _samples(row: Row, finder: Finder, job: _Job) -> tuple[Array, list[AlignedFa
         [frames[frame][way] for frame, way in samples],
         [(reference or frames[frame])[way] for frame, way in samples],
     )
+
+
+def _talking_samples(row: Row, finder: Finder, job: _Job) -> tuple[Array, list[AlignedFace], list[AlignedFace]]:
+    """Return the flags, aligned faces and neutral references of a talking clip, whose every frame shows its label."""
+    views, aligned_faces, references = views_of(column.feature for column in job.columns), [], []
+    for shot, reference_shot in talk.pairs(row, finder, job.runtime):
+        reference = align_face(*(reference_shot or shot), views)
+        aligned_faces.append(align_face(*shot, views, reference))
+        references.append(reference)
+    flags = np.array(
+        [(sample / len(aligned_faces), True, True, bool(row.neutral)) for sample in range(len(aligned_faces))], FLAGS
+    )
+    return flags, aligned_faces, references
 
 
 def _values(

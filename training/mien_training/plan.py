@@ -1,4 +1,4 @@
-"""What is to be trained: a recipe, or a bundle to adapt, with a learner for each branch."""
+"""A plan says what is to be trained: a recipe or a bundle to adapt, with a learner for each branch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +12,7 @@ from mien.model.features import Flow, Pixels
 from mien.model.fusion import Rule, Tuning
 from mien.model.labels import LABELS
 from mien.model.manifest import Gate
+from mien.model.temporal import TemporalModel
 from mien_training.learners import adapt, frozen
 from mien_training.learners.contract import Learner
 from mien_training.learners.svm import SvmLearner
@@ -21,12 +22,13 @@ from mien_training.samples import Column
 
 @dataclass(frozen=True)
 class Part:
-    """A branch before it is trained."""
+    """A part is a branch before it is trained."""
 
     learner: Learner
     rest_discount: float
     since_rest: bool
-    engines: Sequence[str] = ()  # flow engines to learn from, besides the one in use
+    engines: Sequence[str] = ()  # It learns from these flow engines, besides the one in use.
+    stills_only: bool = False
 
     @property
     def relative(self) -> bool:
@@ -34,21 +36,22 @@ class Part:
 
     @property
     def columns(self) -> list[Column]:
-        """The first is the one that the daemon would compute."""
+        """Return the columns that the branch needs. The first is the one that the daemon would compute."""
         feature = self.learner.feature
         others = [Column.of(feature, engine=engine) for engine in self.engines if isinstance(feature, Flow)]
-        resting = [Column.of(feature, of_reference=True)] if self.since_rest or self.rest_discount else []
-        return [Column.of(feature), *others, *resting]
+        references = [Column.of(feature, of_reference=True)] if self.since_rest or self.rest_discount else []
+        return [Column.of(feature), *others, *references]
 
 
 @dataclass(frozen=True)
 class Inherited:
-    """What an adapted bundle keeps, since a few clips could not measure it."""
+    """An adapted bundle keeps these values, since a few clips could not fit them."""
 
     weights: dict[str, Array]
     gate: Gate | None
     tuning: Tuning | None
-    known_labels: int  # how many of the labels it had; the new ones follow
+    temporal: TemporalModel | None
+    known_labels: int  # The bundle had this many labels, and the new ones follow them.
 
 
 @dataclass(frozen=True)
@@ -67,30 +70,31 @@ class Plan:
 
 
 def _standard(labels: Sequence[str]) -> bool:
-    """A mirror image keeps such a label. It may not keep one of the user's own, such as a left wink."""
+    """Return whether all labels are standard. A mirror image keeps those, but not one such as a left wink."""
     return set(labels) <= set(LABELS)
 
 
 def from_recipe(recipe: Recipe, labels: list[str]) -> Plan:
-    parts = {
-        name: Part(_learner(branch, _standard(labels)), branch.rest_discount, branch.since_rest, recipe.flows)
-        for name, branch in recipe.branches.items()
-    }
+    parts = {}
+    for name, branch in recipe.branches.items():
+        learner = _learner(branch, _standard(labels))
+        parts[name] = Part(learner, branch.rest_discount, branch.since_rest, recipe.flows, branch.stills_only)
     return Plan(recipe.name, labels, parts, recipe.fusion, recipe.seed, recipe, {"recipe": recipe})
 
 
 def from_bundle(bundle: Bundle, labels: Sequence[str], seed: int) -> Plan:
-    """It keeps all its labels, and gains those of `labels` that it lacks."""
+    """Return a plan that adapts a bundle, which keeps its labels and gains those of `labels` that it lacks."""
     manifest = bundle.manifest
     added = [label for label in labels if label not in manifest.labels]
     parts, weights = {}, {}
     for name, branch in manifest.branches.items():
-        parts[name] = Part(adapt.learner(name, branch, bundle.folder), branch.rest_discount, branch.since_rest)
-        parts[name].learner.credits = tuple(manifest.provenance.get("data", {}).get(name, ()))
+        learner = adapt.learner(name, branch, bundle.folder)
+        parts[name] = Part(learner, branch.rest_discount, branch.since_rest, stills_only=branch.stills_only)
+        learner.credits = tuple(manifest.provenance.get("data", {}).get(name, ()))
         weights[name] = np.pad(branch.weights, (0, len(added)), "mean")
     base = {"adapted_from": {"name": manifest.name, "hash": bundle.hash}}
     tuning = manifest.tuning and Tuning(manifest.tuning.priors + [1.0] * len(added), manifest.tuning.sharpness)
-    inherited = Inherited(weights, manifest.gate, tuning, len(manifest.labels))
+    inherited = Inherited(weights, manifest.gate, tuning, manifest.temporal, len(manifest.labels))
     return Plan(f"{manifest.name}-adapted", manifest.labels + added, parts, manifest.fusion, seed, inherited, base)
 
 

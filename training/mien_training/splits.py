@@ -1,4 +1,4 @@
-"""Dividing rows into those that train and those that test, and takes into those that fit and those that calibrate."""
+"""This module divides rows between training and testing, and samples between fitting and calibration."""
 
 import warnings
 from collections import defaultdict
@@ -17,7 +17,7 @@ INNER_FOLDS = 4
 
 
 def by_subject(rows: Sequence[Row], folds: int, seed: int) -> list[Array]:
-    """For each fold, which rows it tests on. All the others train."""
+    """Return a mask of each fold's test rows. No person is in both a fold's test rows and its training rows."""
     if nameless := [row for row in rows if not row.subject]:
         raise MienError(f"{nameless[0].place} names no subject; fill in that column, or use --split halves")
     if (people := len({row.subject for row in rows})) < folds:
@@ -29,7 +29,10 @@ def by_subject(rows: Sequence[Row], folds: int, seed: int) -> list[Array]:
 
 
 def within_subject(rows: Sequence[Row], seed: int) -> list[Array]:
-    """One row of each person and label trains, and another one in each repeat where there are enough."""
+    """Return a mask of each repeat's test rows.
+
+    One row of each person and label trains, and it differs between repeats where there are enough.
+    """
     groups = _groups(rows, lambda row: (row.subject, row.label)).values()
     if not all(row.subject for row in rows) or len(groups) == len(rows):
         raise MienError("--split within-subject needs named subjects who show a label more than once; use --folds")
@@ -39,7 +42,7 @@ def within_subject(rows: Sequence[Row], seed: int) -> list[Array]:
 
 
 def halves(rows: Sequence[Row], seed: int) -> list[Array]:
-    """Half of each label's rows train, whoever they show."""
+    """Return a mask of each repeat's test rows. Half of each label's rows train, whoever they show."""
     groups, random = _groups(rows, lambda row: row.label).values(), np.random.default_rng(seed)
     return [
         _all_but(len(rows), (index for members in groups for index in random.permutation(members)[::2].tolist()))
@@ -48,7 +51,7 @@ def halves(rows: Sequence[Row], seed: int) -> list[Array]:
 
 
 def at_most(rows: Sequence[Row], count: int, seed: int) -> list[Row]:
-    """A random subset, in order, that thins the commonest labels first."""
+    """Return a random subset in its original order, thinning the commonest labels first."""
     random, ranks = np.random.default_rng(seed), np.zeros(len(rows))
     for members in _groups(rows, lambda row: row.label).values():
         ranks[members] = random.permutation(len(members)) / np.sqrt(len(members))
@@ -56,8 +59,9 @@ def at_most(rows: Sequence[Row], count: int, seed: int) -> list[Row]:
 
 
 def inner(samples: Samples, usable: Sequence[Array], seed: int) -> list[Array]:
-    """For each inner fold, which takes it holds out, leaving every branch some of every label among its `usable`.
+    """Return a mask of the samples that each inner fold holds out.
 
+    Each fold leaves every branch some of every label among its `usable` samples.
     People are kept apart where there are enough of them; failing that, rows; failing that, stretches of a clip.
     """
     among, labels = np.flatnonzero(np.any(usable, axis=0)), samples.labels
@@ -79,7 +83,7 @@ def _folds(labels: Array, groups: Array, count: int, seed: int) -> list[Array]:
     if np.unique(labels, return_counts=True)[1].max() < count:
         raise MienError(f"no label has the {count} examples that {count} folds need; add more")
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # that a rare label is not in every fold
+        warnings.simplefilter("ignore", UserWarning)  # It warns that a rare label is not in every fold.
         splits = list(StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(labels, labels, groups))
     return [_all_but(len(labels), train) for train, test in splits if len(test)]
 

@@ -1,4 +1,4 @@
-"""Arrays that took long to compute, kept between runs."""
+"""The store keeps arrays that took long to compute, between runs."""
 
 import io
 import sqlite3
@@ -15,7 +15,7 @@ from mien.errors import MienError
 from mien.files import PRIVATE_FILE, PRIVATE_FOLDER, cache_folder
 
 CHUNK = 32
-HALF_FROM = 4096  # values in a row; longer rows are pictures or feature maps, for which float16 is plenty
+HALF_FROM = 4096  # Rows of this many values are pictures or feature maps, for which float16 is plenty.
 
 
 def compact(rows: Array) -> Array:
@@ -41,7 +41,7 @@ class Store:
                 self._database.execute("INSERT OR REPLACE INTO arrays VALUES (?, ?)", [key, blob.getvalue()])
 
     def apply(self, function: Callable[[Array], Array], identity: object, inputs: Array, title: str) -> Array:
-        """`function` of each row, computed only for rows that the same `identity` has not met."""
+        """Return `function` of each row, computing it only for rows that are not stored under this `identity`."""
         prefix = joblib.hash(identity)
         keys = [prefix + joblib.hash(row) for row in inputs]
         missing = list({key: row for row, key in enumerate(keys) if not self.has(key)}.values())

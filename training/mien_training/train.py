@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 import mien
@@ -10,12 +11,14 @@ from mien.face import networks
 from mien.files import replacing
 from mien_export import trained
 from mien_export.output import require_replaceable, write_json
-from mien_training import experiment, fitting
+from mien_training import experiment, fitting, temporal
 from mien_training.branch_inputs import BranchInputs
+from mien_training.measurements import measure_all
+from mien_training.plan import Inherited
 from mien_training.samples import as_fed
 
-NAMED = 20  # skipped rows that the log names
-CALIBRATION_VALUES = 1024 * 48 * 48  # of input; larger networks calibrate on fewer faces
+NAMED = 20  # The log names at most this many skipped rows.
+CALIBRATION_VALUES = 1024 * 48 * 48  # This counts input values, so larger networks calibrate on fewer faces.
 PARITY_VALUES = 4096 * 48 * 48
 
 log = logging.getLogger("mien")
@@ -25,7 +28,7 @@ def train(request: experiment.Request, out: Path) -> trained.Trained:
     require_replaceable(out, trained.files)
     prepared = experiment.prepare(request)
     with replacing(out) as folder:
-        plan, measured = prepared.plan, experiment.measurements(prepared)
+        plan, measured = prepared.plan, measure_all(prepared)
         skipped = list(measured.problems.values())
         for problem in skipped[:NAMED]:
             log.warning("skipping a row: %s", problem)
@@ -36,12 +39,18 @@ def train(request: experiment.Request, out: Path) -> trained.Trained:
         if prepared.recipe and prepared.recipe.keep_neutral:
             fitted = fitting.tuned(plan, fitted, measured.synthetic, prepared.recipe.keep_neutral)
         branches = {}
-        for name, inputs_of_branch in measured.branch_inputs.items():
-            part, samples_file = inputs_of_branch.part, f"{name}.samples.npz"
-            _save_samples(inputs_of_branch, plan.seed, folder / samples_file)
+        for name, branch in measured.branch_inputs.items():
+            part, samples_file = branch.part, f"{name}.samples.npz"
+            _save_samples(branch, plan.seed, folder / samples_file)
             classifier, weights = fitted.models[name].save(folder, name), fitted.weights[name].tolist()
             branches[name] = trained.TrainedBranch(
-                part.learner.feature, classifier, samples_file, weights, part.rest_discount, part.since_rest
+                part.learner.feature,
+                classifier,
+                samples_file,
+                weights,
+                part.rest_discount,
+                part.since_rest,
+                part.stills_only,
             )
         provenance = {
             "trained_by": f"mien {mien.__version__}",
@@ -59,16 +68,23 @@ def train(request: experiment.Request, out: Path) -> trained.Trained:
             skipped,
             fitted.tuning,
             networks.VERSION,
+            plan.calibration.temporal if isinstance(plan.calibration, Inherited) else None,
         )
         write_json(folder / trained.INDEX, index)
+        if prepared.recipe and prepared.recipe.temporal:
+            index = msgspec.structs.replace(index, temporal=temporal.fit(prepared, folder))
+            write_json(folder / trained.INDEX, index)
         require_replaceable(out, trained.files)  # Training takes long, and a file may have been put there meanwhile.
     return index
 
 
-def _save_samples(inputs_of_branch: BranchInputs, seed: int, path: Path) -> None:
-    """Export checks itself on the validation takes or, where the final model learnt from those too, on any."""
-    samples, part = inputs_of_branch.samples, inputs_of_branch.part
-    now, usable = samples.columns[part.columns[0]], inputs_of_branch.able & samples.learn
+def _save_samples(branch: BranchInputs, seed: int, path: Path) -> None:
+    """Write the samples on which export calibrates and checks itself.
+
+    It checks on the validation samples or, where the final model learnt from those too, on any.
+    """
+    samples, part = branch.samples, branch.part
+    now, usable = samples.columns[part.columns[0]], branch.able & samples.learn
     random = np.random.default_rng(seed)
     seen, unseen = (
         (usable, usable) if samples.validation is None else (usable & ~samples.validation, usable & samples.validation)

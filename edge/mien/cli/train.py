@@ -30,8 +30,8 @@ def command(
 ) -> None:
     """Fit a recipe's classifiers, probabilities and fusion, or adapt a bundle's.
 
-    A DATASET is a CSV of path, label, subject and neutral, a folder with a folder for each label, CK+, JAFFE or
-    FERPlus. An interrupted run carries on when the same command is given again.
+    A DATASET is a CSV of path, label, subject and neutral, a folder with a folder for each label, CK+, JAFFE,
+    FERPlus or CREMA-D. An interrupted run carries on when the same command is given again.
     """
     StopSignal()  # SIGTERM then removes an unfinished output, as Ctrl-C does.
     options = Options(None, runtime, flow, shared.training_threads(threads))

@@ -1,1 +1,1 @@
-"""Bundles, and the arithmetic that turns a face into class probabilities."""
+"""This package holds bundles, and the arithmetic that turns a face into class probabilities."""

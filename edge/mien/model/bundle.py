@@ -1,4 +1,4 @@
-"""Opening a bundle: a folder of plain data, verified before use."""
+"""A bundle is a folder of plain data, which is verified when it is opened."""
 
 import os
 from dataclasses import dataclass
@@ -13,10 +13,12 @@ from mien.files import sha256
 from mien.model.features import Displacement, Geometry, Positions
 from mien.model.labels import NEUTRAL
 from mien.model.manifest import FORMAT, Gate, Manifest
+from mien.model.temporal import TemporalModel
 from mien.runtime.contract import Graphs
 
 MANIFEST = "manifest.json"
 DEFAULT = Path(__file__).with_name("default")
+GENERIC_TEMPORAL = Path(__file__).with_name("temporal.json")
 PACKAGED = ("default", "cleared")
 
 
@@ -28,11 +30,11 @@ class _Version(msgspec.Struct):
 class Bundle:
     folder: Path
     manifest: Manifest
-    hash: str  # of the manifest, which holds every other file's
+    hash: str  # This is the manifest's hash, and the manifest holds every other file's.
 
     @cached_property
     def gate_owner(self) -> "Bundle":
-        """The bundle whose gate serves this one."""
+        """Return the bundle whose gate serves this one."""
         return self if self.manifest.gate else open_bundle()
 
     @property
@@ -42,8 +44,13 @@ class Bundle:
 
     @cached_property
     def labels(self) -> list[str]:
-        """Those of live video, where the gate can say neutral even if the bundle cannot."""
+        """Return the labels of live video, where the gate can say neutral even if the bundle cannot."""
         return self.manifest.labels if NEUTRAL in self.manifest.labels else [NEUTRAL, *self.manifest.labels]
+
+    @cached_property
+    def temporal(self) -> TemporalModel:
+        """Return its own model over time, or else the one that serves any bundle."""
+        return self.manifest.temporal or msgspec.json.decode(GENERIC_TEMPORAL.read_bytes(), type=TemporalModel)
 
     @property
     def needs_reference(self) -> bool:
@@ -51,14 +58,14 @@ class Bundle:
 
     @property
     def reads_shape(self) -> bool:
-        """Whether a branch reads where the landmarks are, and not only how they have moved."""
+        """Return whether a branch reads where the landmarks are, and not only how they have moved."""
         features = [branch.feature for branch in self.manifest.branches.values()]
         return any(
             isinstance(f, Positions | Geometry) or (isinstance(f, Displacement) and f.positions) for f in features
         )
 
     def networks(self) -> list[Graphs]:
-        """All that a runtime may load to serve this bundle, the face models included."""
+        """Return every network that a runtime may load to serve this bundle, the face models included."""
         placed = [(branch.network, self.folder) for branch in self.manifest.branches.values()]
         placed.append((self.gate_owner.manifest.branches[self.gate.branch].network, self.gate_owner.folder))
         own = dict.fromkeys(network.graphs(folder) for network, folder in placed if network)
@@ -66,7 +73,7 @@ class Bundle:
 
 
 def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
-    """A folder, or the name of a packaged bundle where no such folder is at hand."""
+    """Return the verified bundle in a folder, or the packaged one of that name if there is no such folder."""
     folder = DEFAULT if path is None else Path(path)
     if str(folder) in PACKAGED and not folder.exists():
         folder = DEFAULT.with_name(folder.name)
@@ -76,8 +83,8 @@ def open_bundle(path: str | os.PathLike[str] | None = None) -> Bundle:
             raise MienError(f"{folder} is not a bundle (no {MANIFEST}); name a folder that `mien export` wrote")
         text = (folder / MANIFEST).read_bytes()
         version = msgspec.json.decode(text, type=_Version).format
-        if version != FORMAT:
-            raise MienError(f"the bundle {folder} has format {version} and this mien reads {FORMAT}; upgrade mien")
+        if not 1 <= version <= FORMAT:
+            raise MienError(f"the bundle {folder} has format {version} and this mien reads 1 to {FORMAT}; upgrade mien")
         manifest = msgspec.json.decode(text, type=Manifest)
         for name, digest in manifest.files.items():
             if sha256(folder / name) != digest:

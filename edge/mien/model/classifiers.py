@@ -1,4 +1,4 @@
-"""A branch's classifier, loaded: from rows of its feature to rows of probabilities."""
+"""A branch's classifier turns rows of its feature into rows of probabilities."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,13 +22,13 @@ class Classifier(Protocol):
 
 class _CnnClassifier:
     def __init__(self, spec: Cnn, folder: Path, runtime: Runtime) -> None:
-        self._network, self._temperature = runtime.load(spec.graphs(folder)), spec.temperature
+        self._network, self._spec = runtime.load(spec.graphs(folder)), spec
 
     def submit(self, features: Array) -> Pending[list[Array]]:
         return self._network.submit(features)
 
     def probabilities(self, values: Array) -> Array:
-        return softmax(values.astype(np.float64) / self._temperature)
+        return logit_probabilities(values, self._spec.temperature, occlusion=self._spec.occlusion)
 
 
 class _SvmClassifier:
@@ -43,12 +43,17 @@ class _SvmClassifier:
         return self._kernel.probabilities(values.reshape(len(values), -1))
 
 
+def logit_probabilities(outputs: Array, temperature: float, *, occlusion: bool) -> Array:
+    """Return the labels' probabilities from rows of a CNN's outputs, of which the last may be for occlusion."""
+    return softmax((outputs[:, :-1] if occlusion else outputs).astype(np.float64) / temperature)
+
+
 def load(spec: Cnn | Svm, folder: Path, runtime: Runtime) -> Classifier:
     return _SvmClassifier(spec, folder, runtime) if isinstance(spec, Svm) else _CnnClassifier(spec, folder, runtime)
 
 
 def relabel(probabilities: Array, labels: Sequence[str], wanted: Sequence[str]) -> Array:
-    """One row over other labels. What has no place among them is spread evenly, and so reads as unsure."""
+    """Return one row over the `wanted` labels. What has no place among them is spread evenly, and reads as unsure."""
     known = dict(zip(labels, probabilities.tolist(), strict=True))
     kept = np.array([known.get(label, 0.0) for label in wanted])
     spread: Array = kept + max(1 - kept.sum(), 0) / len(wanted)

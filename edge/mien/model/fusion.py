@@ -1,4 +1,4 @@
-"""Combining class probabilities. The last axis of every array is the labels."""
+"""This module combines class probabilities. The last axis of every array is the labels."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from mien.arrays import Array
 
 TINY = 1e-9
-NEAR_TIE = 0.1  # of the whole vote; weights that come from a few dozen examples are no more exact than this
+NEAR_TIE = 0.1  # Labels within this share of the vote tie, since weights from a few dozen examples are no more exact.
 Rule = Literal["sum", "product", "vote"]
 
 
@@ -51,15 +51,15 @@ def raise_neutral(scores: Array, neutral: int, least: float) -> Array:
 
 
 def fuse(probabilities: Sequence[Array], weights: Sequence[Array], rule: Rule = "sum") -> Array:
-    """Each label's weighted mean over the branches that answered, renormalised. Weights are (labels,) a branch.
+    """Return each label's weighted mean over the branches, renormalised. Each branch's weights are (labels,).
 
     `product` takes the mean of the logarithms. Under `vote`, a branch gives all to its top label, and labels that
     nearly tie for the lead divide their votes as `sum` would.
     """
-    answers, says = np.array(probabilities), np.array(weights)
+    answers, branch_weights = np.array(probabilities), np.array(weights)
 
     def mean(values: Array) -> Array:
-        weighted: Array = np.einsum("b...l,bl->...l", values, says) / says.sum(axis=0)
+        weighted: Array = np.einsum("b...l,bl->...l", values, branch_weights) / branch_weights.sum(axis=0)
         return weighted
 
     if rule == "product":
@@ -68,11 +68,12 @@ def fuse(probabilities: Sequence[Array], weights: Sequence[Array], rule: Rule = 
         return normalise(mean(answers))
     votes = normalise(mean(np.eye(answers.shape[-1])[answers.argmax(axis=-1)]))
     tied = votes > votes.max(axis=-1, keepdims=True) - NEAR_TIE
-    return np.where(tied, normalise(mean(answers) * tied) * (votes * tied).sum(axis=-1, keepdims=True), votes)
+    tied_votes = np.where(tied, votes, 0).sum(axis=-1, keepdims=True)
+    return np.where(tied, normalise(np.where(tied, mean(answers), 0)) * tied_votes, votes)
 
 
 class Tally:
-    """The majority vote of a clip's frames. A tie goes to the label that was voted for last."""
+    """A tally finds the majority vote of a clip's frames. A tie goes to the label that was voted for last."""
 
     def __init__(self) -> None:
         self.votes: Counter[str] = Counter()

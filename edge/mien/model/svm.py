@@ -1,4 +1,4 @@
-"""A support vector classifier as NumPy arithmetic, with its preprocessing and probability model."""
+"""This module runs a support vector classifier in NumPy, with its preprocessing and probability model."""
 
 from collections import defaultdict
 from dataclasses import dataclass, fields

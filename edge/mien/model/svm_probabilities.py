@@ -1,4 +1,4 @@
-"""From an SVC's pairwise decisions to probabilities, in each of the ways that scikit-learn and mien fit."""
+"""This module turns an SVC's pairwise decisions into probabilities, in each way that scikit-learn and mien fit."""
 
 from functools import cache
 from typing import Any

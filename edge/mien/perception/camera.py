@@ -10,7 +10,7 @@ from mien.face.points import POINTS_68
 from mien.face.roi import RotatedRoi, Shift
 from mien.model.fusion import raise_neutral
 from mien.model.labels import NEUTRAL
-from mien.observation import FaceMeasurement, FaceObservation, FrameObservation, ReferenceInfo, pack_landmarks
+from mien.observation import FaceMeasurement, FaceObservation, FrameObservation, pack_landmarks
 from mien.perception import quality
 from mien.perception.detector import plan_scans
 from mien.perception.finder import Finder
@@ -101,7 +101,7 @@ class CameraPerception:
             self._prepare(image, track)
         references = [self._reference(track) for track in fresh]
         faces = [track.measurement.landmarks for track in fresh]
-        predictions = self._scorer.predict(image, faces, references) if fresh else []
+        predictions = self._scorer.predict(image, faces, references, live=True) if fresh else []
         measurements = {
             track: self._record(track, prediction, reference, t_s)
             for track, prediction, reference in zip(fresh, predictions, references, strict=True)
@@ -140,18 +140,17 @@ class CameraPerception:
         scores, neutral = prediction.scores, bundle.labels.index(NEUTRAL)
         if not bundle.manifest.gate:  # Its own branches have never seen a live face at rest.
             scores = raise_neutral(scores, neutral, prediction.neutral_score)
-        assessed = quality.assess(prediction.face)
-        if not assessed.obstacle:
-            calm = bool(scores.argmax() == neutral)
-            memory.references.consider(prediction, track.measurement.template, t_s, calm=calm)
+        assessed = quality.assess(prediction.face, prediction.occlusion)
+        calm = bool(scores.argmax() == neutral)
+        memory.references.consider(prediction, track.measurement.template, assessed, t_s, calm=calm)
         return FaceMeasurement(
             pack_landmarks(face.head.to_head(face.points[POINTS_68])[:, :2]),
             face.lip_gap,
             assessed,
             {name: tuple(answer.tolist()) for name, answer in prediction.branches.items()},
             tuple(scores.tolist()),
-            prediction.neutral_score,
-            ReferenceInfo(face.turn_deg(reference.face.landmarks), reference.neutral_score) if reference else None,
+            reference is not None,
+            memory.references.replaced,
         )
 
 

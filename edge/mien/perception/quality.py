@@ -17,9 +17,11 @@ ROUNDING_NOISE = 0.3  # Whole grey levels leave this much noise in any picture.
 NOISE_KERNEL = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32)
 
 
-def assess(face: AlignedFace) -> Quality:
-    ratio = max(map(signal_to_noise, face.views.values()), default=math.inf)
-    return Quality(face.landmarks.size, ratio, face.landmarks.presence, _obstacle(face.landmarks, ratio))
+def assess(face: AlignedFace, occlusion: float | None) -> Quality:
+    """`occlusion` is the bundle's probability that the face is covered, if it gives one."""
+    landmarks, ratio = face.landmarks, max(map(signal_to_noise, face.views.values()), default=math.inf)
+    covered = landmarks.presence < SETTINGS.min_presence if occlusion is None else occlusion > SETTINGS.max_occlusion
+    return Quality(landmarks.size, ratio, landmarks.presence, occlusion, _obstacle(landmarks, ratio, covered))
 
 
 def signal_to_noise(view: Array) -> float:
@@ -30,13 +32,13 @@ def signal_to_noise(view: Array) -> float:
     return float(cv2.meanStdDev(middle)[1].mean()) / max(math.sqrt(math.pi / 2) * residue / 6, ROUNDING_NOISE)
 
 
-def _obstacle(face: Landmarks, ratio: float) -> Reason | None:
+def _obstacle(face: Landmarks, ratio: float, covered: bool) -> Reason | None:
     yaw, pitch, _ = face.head.pose
-    doubted = face.presence < SETTINGS.min_presence
     if face.size < SETTINGS.min_size_px:
         return "small"
-    if ratio < (SETTINGS.noisy_signal_to_noise if doubted else SETTINGS.min_signal_to_noise):
+    doubtful = covered or face.presence < SETTINGS.min_presence
+    if ratio < (SETTINGS.noisy_signal_to_noise if doubtful else SETTINGS.min_signal_to_noise):
         return "dark"
     if abs(yaw) > SETTINGS.max_yaw_deg or abs(pitch) > SETTINGS.max_pitch_deg:
         return "turned"
-    return "covered" if doubted else None
+    return "covered" if covered else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mien.arrays import Array
 from mien.face.landmarks import Landmarks
+from mien.observation import Quality
 from mien.perception.scorer import Prediction
 from mien.perception.settings import SETTINGS
 from mien.perception.template import AppearanceTemplate
@@ -31,6 +32,11 @@ class NeutralReferences:
         self._entries: list[_Entry] = []
         self._suspended: list[_Entry] = []  # These may show another person.
 
+    @property
+    def replaced(self) -> bool:
+        """Return whether new references serve, because the face has not resembled the suspended ones again."""
+        return bool(self._entries and self._suspended)
+
     def nearest(self, face: Landmarks) -> Prediction | None:
         """Return the reference that is nearest in pose, if there is any."""
         entry = self._nearest(face)
@@ -45,9 +51,12 @@ class NeutralReferences:
         if any(resembles(entry.descriptor) for entry in self._suspended):
             self._entries, self._suspended = self._suspended, []
 
-    def consider(self, prediction: Prediction, template: AppearanceTemplate, t_s: float, *, calm: bool) -> None:
+    def consider(
+        self, prediction: Prediction, template: AppearanceTemplate, quality: Quality, t_s: float, *, calm: bool
+    ) -> None:
         """Keep a frame if it is better. `calm` says that the whole fusion sees no expression in it."""
-        looks_neutral = prediction.neutral_score >= self._least_score
+        clear = not quality.obstacle and (quality.occlusion or 0) <= SETTINGS.reference_occlusion
+        looks_neutral = clear and prediction.neutral_score >= self._least_score
         self._neutral_since_s = min(self._neutral_since_s, t_s) if looks_neutral else math.inf
         if t_s - self._neutral_since_s < SETTINGS.reference_steady_s:
             return

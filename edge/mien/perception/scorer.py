@@ -1,5 +1,6 @@
 """Running a bundle's branches on a batch of faces."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,7 @@ class Prediction:
     scores: Array  # This is the fusion over the labels of live video, or the gate's answer where no branch could.
     neutral_score: float  # The gate alone gives neutral this score.
     looks_neutral: bool  # The gate's top label is neutral.
+    occlusion: float | None  # This is the probability that the mouth or the eyes are hidden, if a network gives one.
 
 
 class Scorer:
@@ -37,17 +39,25 @@ class Scorer:
         self._gate = bundle.gate.branch if bundle.manifest.gate else BORROWED
         self._branches[self._gate] = bundle.gate_owner.manifest.branches[bundle.gate.branch]
         self._classifiers: dict[Feature, dict[str, classifiers.Classifier]] = {}
+        self._live_classifiers: dict[Feature, dict[str, classifiers.Classifier]] = {}
         # Flow is collected last, so that a hardware engine works while the other branches do.
         for name, branch in sorted(self._branches.items(), key=lambda item: isinstance(item[1].feature, Flow)):
             folder = (bundle.gate_owner if name == BORROWED else bundle).folder
             loaded = classifiers.load(branch.classifier, folder, runtime)
             self._classifiers.setdefault(branch.feature, {})[name] = loaded
+            if not branch.stills_only:
+                self._live_classifiers.setdefault(branch.feature, {})[name] = loaded
+        watching = (name for name, branch in self._branches.items() if branch.sees_occlusion and not branch.stills_only)
+        self._occlusion_from = next(watching, None)
         self.views = views_of(self._classifiers)
 
     def predict(
-        self, image: Array, faces: Sequence[Landmarks], references: Sequence[Prediction | None]
+        self, image: Array, faces: Sequence[Landmarks], references: Sequence[Prediction | None], *, live: bool = False
     ) -> list[Prediction]:
-        """Score each face of a BGR image against its own reference. Without one, only still-image branches answer."""
+        """Score each face of a BGR image against its own reference. Without one, only still-image branches answer.
+
+        A `live` frame leaves out the branches that are for stills only.
+        """
         known = {row: reference for row, reference in enumerate(references) if reference}
         aligned = [
             align_face(image, face, self.views, known[row].face if row in known else None)
@@ -55,14 +65,15 @@ class Scorer:
         ]
         neutral_faces = [reference.face for reference in known.values()]
         features = []
-        for feature in self._classifiers:
+        classifiers_by_feature = self._live_classifiers if live else self._classifiers
+        for feature in classifiers_by_feature:
             if rows := list(known if feature.relative else range(len(faces))):
                 submitted = feature.submit([aligned[row] for row in rows], neutral_faces, self._flow)
                 features.append((feature, rows, submitted))
         running = []
         for feature, rows, submitted in features:
             batch = submitted.result()
-            running += [(name, one, rows, one.submit(batch)) for name, one in self._classifiers[feature].items()]
+            running += [(name, one, rows, one.submit(batch)) for name, one in classifiers_by_feature[feature].items()]
         values: list[dict[str, Array]] = [{} for _ in faces]
         answers: list[dict[str, Array]] = [{} for _ in faces]
         for name, classifier, rows, pending in running:
@@ -97,4 +108,5 @@ class Scorer:
             scores = fusion.fuse(parts, [self._weights[name] for name in answers], bundle.manifest.fusion)
             if len(scores) < len(bundle.labels):
                 scores = classifiers.relabel(scores, bundle.manifest.labels, bundle.labels)
-        return Prediction(face, values, answers, scores, neutral_score, looks_neutral)
+        occlusion = (1 + math.tanh(values[name][-1] / 2)) / 2 if (name := self._occlusion_from) else None
+        return Prediction(face, values, answers, scores, neutral_score, looks_neutral, occlusion)

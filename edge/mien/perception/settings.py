@@ -26,13 +26,15 @@ class PerceptionSettings:
     max_pitch_deg: float = 25.0
     min_size_px: float = 28.0
     min_signal_to_noise: float = 1.5  # Pure noise gives 1, and a well-lit face over 5.
-    min_presence: float = 12.0  # Clear portraits score over 17, and most of those with the eyes covered score less.
-    noisy_signal_to_noise: float = 2.5  # Under this, it is noise that lowers the presence, and no cover.
+    max_occlusion: float = 0.5  # This is a probability, from a bundle whose network gives one.
+    min_presence: float = 12.0  # This serves other bundles. Clear portraits score over 17, and covered eyes less.
+    noisy_signal_to_noise: float = 2.5  # Under this, a face that seems covered, or has a low presence, is only noisy.
 
     # These choose the neutral references. A frame's merit is its neutral score, less what the costs take.
     references: int = 6  # A track keeps at most this many.
     reference_apart_deg: float = 10.0  # Poses closer than this share one.
     reference_steady_s: float = 0.09  # An expression can pass through neutral for a frame or two.
+    reference_occlusion: float = 0.2  # A frame whose probability of occlusion is higher never becomes one.
     lip_gap_cost: float = 2.0  # This and the next are for each eyes' distance.
     blink_cost: float = 2.0
     open_eyes: float = 0.08  # Lids that are this many eyes' distances apart cost nothing.

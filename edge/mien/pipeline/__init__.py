@@ -1,1 +1,1 @@
-"""The short loop that joins perception, tracking and the policy, and the ways of running it."""
+"""This package holds the short loop that joins perception, tracking and the policy, and the ways of running it."""

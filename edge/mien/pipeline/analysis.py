@@ -1,4 +1,4 @@
-"""Recordings, told as the socket would tell them but on media time and with no frame dropped."""
+"""An analysis gives the socket's messages for a recording, but on media time and with no frame dropped."""
 
 from collections.abc import Iterator, Sequence
 from itertools import repeat
@@ -20,7 +20,7 @@ from mien.pipeline.models import Models
 
 
 class Analysis:
-    """It is one run over any number of inputs, through which `seq` and face numbers keep counting."""
+    """An analysis is one run over any number of inputs, through which `seq` and face numbers keep counting."""
 
     def __init__(self, models: Models, reference: Prediction | None = None) -> None:
         self._models, self._reference = models, reference
@@ -29,7 +29,7 @@ class Analysis:
 
     def messages(self, path: Path) -> Iterator[tuple[Change | Frame | Vote, Array]]:
         """Yield each message of a recording or a still, with the frame that it came from."""
-        camera = bytes(path).decode(errors="replace")  # JSON cannot hold every file name
+        camera = bytes(path).decode(errors="replace")  # JSON cannot hold every file name.
         if is_still(path):
             found = stills.classify(self._models, image := read_image(path), self._reference)
             faces = [msgspec.structs.replace(face, face=next(self._models.face_numbers)) for face in found]

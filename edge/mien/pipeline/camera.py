@@ -21,7 +21,7 @@ class Result:
 
 
 class CameraPipeline:
-    """`reference`, if given, is the neutral reference of whichever face is largest."""
+    """It turns one camera's frames into events. `reference`, if given, is the largest face's neutral reference."""
 
     perception: CameraPerception  # This and the tracker are made for the size of the frames, when the first one comes.
     _tracker: Tracker[MeasuredFace]
@@ -33,7 +33,10 @@ class CameraPipeline:
         self._tracking = False
 
     def process(self, image: Array, t_s: float) -> Result:
-        """Take a BGR frame. `t_s` must not go backwards. If a back end fails on the frame, no event is lost."""
+        """Return the faces and events of a BGR frame.
+
+        `t_s` must not go backwards. If a back end fails on the frame, no event is lost.
+        """
         resized = self._size != (size := (image.shape[1], image.shape[0]))
         if resized or not self._tracking:
             self._start(size)

@@ -1,4 +1,4 @@
-"""The loaded models, which all cameras and stills share."""
+"""All cameras and stills share one set of loaded models."""
 
 import itertools
 import logging
@@ -17,7 +17,6 @@ from mien.perception.mesh import Mesh
 from mien.perception.scorer import Scorer
 from mien.pipeline.options import Options
 from mien.policy.expression import PolicyConfig
-from mien.policy.settings import PolicySettings
 from mien.runtime import open_runtime, probe_onnxruntime
 
 log = logging.getLogger("mien")
@@ -33,10 +32,10 @@ class Models:
         self.bundle = open_bundle(options.model)
         self.labels = self.bundle.labels
         self.policy_config = PolicyConfig(
-            self.labels, self.bundle.manifest.labels, options.sensitivity, PolicySettings()
+            self.labels, self.bundle.manifest.labels, self.bundle.temporal, options.sensitivity
         )
         self.face_numbers = itertools.count(1)
-        self.fallbacks: list[str] = []  # why a Jetson is doing on its CPU what its accelerators should
+        self.fallbacks: list[str] = []  # Each says why a Jetson does on its CPU what its accelerators should.
         self.options = options
         passed_over: list[str] = []
         self.runtime = open_runtime(options.runtime, options.threads or 1, passed_over)
@@ -74,10 +73,10 @@ class Models:
 
     def _load_networks(self) -> None:
         self.finder = Finder(self.runtime)
-        # The narrow mesh shifts each face's points slightly, which harms their places more than their motion.
+        # The narrow mesh shifts each face's points slightly, which matters more to their places than to their motion.
         self.tracking_mesh = self.finder.mesh if self.bundle.reads_shape else Mesh(self.runtime, "narrow")
         self.scorer = Scorer(self.bundle, self.runtime, self.flow)
-        if self.runtime.name == "tensorrt":  # a GPU that fails every call should do so now, while `auto` has a choice
+        if self.runtime.name == "tensorrt":  # A GPU that always fails should do so while `auto` can still fall back.
             self.finder.find(np.zeros((64, 64, 3), np.uint8))
 
     def _report(self, fallbacks: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""The choices that every user of the pipeline shares."""
+"""Every user of the pipeline shares these options."""
 
 import os
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from mien.errors import MienError
 from mien.limits import MAX_FACES
 
 RUNTIMES = ("tensorrt", "onnxruntime")
-FLOWS = ("nvof", "vpi", "cpu")  # those that keep up with a camera
+FLOWS = ("nvof", "vpi", "cpu")  # These keep up with a camera.
 ALL_FLOWS = (*FLOWS, "tvl1")
 SENSITIVITY = 0.5
 MAX_THREADS = 256
@@ -18,10 +18,10 @@ class Options:
     model: str | os.PathLike[str] | None = None
     runtime: str = "auto"
     flow: str = "auto"
-    threads: int | None = None  # None: one for inference, and OpenCV's and BLAS's pools left as they are
+    threads: int | None = None  # None means one for inference, and leaves OpenCV's and BLAS's pools as they are.
     sensitivity: float = SENSITIVITY
-    every_frame: bool = False  # measure and score each face on each frame, however little it has changed
-    faces: int = MAX_FACES  # to track in each camera
+    every_frame: bool = False  # Each face is measured and scored on each frame, however little it has changed.
+    faces: int = MAX_FACES  # Each camera tracks at most this many.
 
     def __post_init__(self) -> None:
         if self.threads is not None and self.threads < 1:

@@ -1,4 +1,4 @@
-"""A frame with all that was made of it, as plain data for a person to look at."""
+"""A preview holds a frame and all that was made of it, as plain data for a person to look at."""
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ from mien.model.features import Flow
 from mien.model.features.flow import PLAIN, colour_wheel
 from mien.pipeline.camera import CameraPipeline
 
-FULL_COLOUR = 0.6  # tenths of the eyes' distance; less motion than this is drawn paler, so that noise stays white
+FULL_COLOUR = 0.6  # Motion of fewer tenths of the eyes' distance is drawn paler, so that noise stays white.
 
 
 class Picture(msgspec.Struct):
@@ -27,7 +27,7 @@ class Picture(msgspec.Struct):
 
 class Detail(msgspec.Struct):
     face: Face
-    points: list[list[float]]  # x and y in pixels
+    points: list[list[float]]  # Each is x and y in pixels.
     branches: dict[str, dict[str, float]]
     now: Picture | None
     reference: Picture | None

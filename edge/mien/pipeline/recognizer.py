@@ -1,4 +1,4 @@
-"""The pipeline as a library, for programs that have their own frames."""
+"""This module offers the pipeline as a library, to programs that have their own frames."""
 
 import math
 import os
@@ -20,7 +20,7 @@ from mien.pipeline.threads import without_opencv_workers
 
 
 class Recognizer:
-    """Reads expressions from one video and from any number of stills. Use it from one thread.
+    """A recognizer reads expressions from one video and from any number of stills. Use it from one thread.
 
     Images are uint8 arrays as OpenCV reads them: BGR, BGRA or grey. None is kept or changed.
     Giving `threads` also sizes OpenCV's and BLAS's pools, which the whole process shares.
@@ -46,7 +46,7 @@ class Recognizer:
         self.labels = tuple(self._models.labels)
 
     def process(self, frame_bgr: Array, t_s: float) -> Result:
-        """Take the video's next frame, captured `t_s` seconds after any fixed moment."""
+        """Return the faces and events of the video's next frame, captured `t_s` seconds after any fixed moment."""
         t_s = float(t_s)
         if not math.isfinite(t_s) or t_s < self._last_s:
             raise MienError(

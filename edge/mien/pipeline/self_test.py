@@ -1,4 +1,4 @@
-"""Proof that a model runs on this machine, before it is trusted to serve."""
+"""The self-test proves that a model runs on this machine, before it is trusted to serve."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -16,9 +16,9 @@ from mien.runtime.parity import Reference
 
 
 def self_test(options: Options) -> None:
-    """Build and load it, compare each network with its stored outputs, and put a face through every branch."""
+    """Load the model, compare each network with its stored outputs, and put a face through every branch."""
     with closing(open_runtime(options.runtime)) as runtime:
-        # Named, it cannot fall back: an engine that does not build is a reason to keep the old model.
+        # A named runtime cannot fall back. An engine that does not build is a reason to keep the old model.
         options = replace(options, runtime=runtime.name)
     with closing(Models(options)) as models:
         models.load()

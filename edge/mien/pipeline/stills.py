@@ -1,4 +1,4 @@
-"""Still images, which need neither tracking nor a policy."""
+"""This module classifies still images, which need neither tracking nor a policy."""
 
 from mien.arrays import Array
 from mien.errors import MienError
@@ -34,5 +34,5 @@ def classify(models: Models, image: Array, reference: Prediction | None = None) 
     faces = []
     for number, (face, prediction) in enumerate(zip(found, predictions, strict=True), 1):
         box, top = relative_box(face, Shift(), size), Verdict(models.labels[prediction.scores.argmax()], None)
-        faces.append(describe(number, box, face.head.pose, models.labels, prediction.scores, top))
+        faces.append(describe(number, box, face.head.pose, models.labels, prediction.scores.tolist(), top))
     return faces

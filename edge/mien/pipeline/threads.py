@@ -1,4 +1,4 @@
-"""Keeping OpenCV on the calling thread for a while, without taking its workers from the rest of the program."""
+"""This module keeps OpenCV on the calling thread for a while, without taking its workers from the program."""
 
 import threading
 from collections.abc import Iterator
@@ -12,8 +12,9 @@ _holders: list[int] = []  # Each block that is running has an entry, which is th
 
 @contextmanager
 def without_opencv_workers() -> Iterator[None]:
-    """Faces are too small to share out, and workers that are woken for one then spin until the next frame.
+    """Run OpenCV on the calling thread until the block ends.
 
+    Faces are too small to share out, and workers that are woken for one then spin until the next frame.
     The setting belongs to the whole process, so the last block to end puts it back.
     """
     with _lock:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from mien.arrays import Array
 from mien.events.protocol import Box, Change, Expression, Face, FaceFound, FaceLost, LostReason, Pose, microseconds
 from mien.model.fusion import Tally
 from mien.observation import FaceObservation, FrameObservation
@@ -70,8 +69,10 @@ class CameraPolicy:
         return face, events
 
 
-def describe(number: int, box: Box, pose: Pose, labels: Sequence[str], scores: Array, verdict: Verdict) -> Face:
+def describe(
+    number: int, box: Box, pose: Pose, labels: Sequence[str], scores: Sequence[float], verdict: Verdict
+) -> Face:
     """Return a face at the precision of the protocol."""
     (left, top, right, bottom), (yaw, pitch, roll) = (round(edge, 4) for edge in box), (round(a, 1) for a in pose)
-    named = dict(zip(labels, scores.round(4).tolist(), strict=True))
+    named = {label: round(score, 4) for label, score in zip(labels, scores, strict=True)}
     return Face(number, (left, top, right, bottom), (yaw, pitch, roll), verdict.label, named, verdict.reason)

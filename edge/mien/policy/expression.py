@@ -1,70 +1,77 @@
 """The expression of one track over time."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mien.arrays import Array
 from mien.events.protocol import Reason
-from mien.model.fusion import TINY, Tally, normalise, raise_neutral
+from mien.model.fusion import Tally, softmax
 from mien.model.labels import NEUTRAL
+from mien.model.temporal import CONDITIONS, CONTEXT, TemporalModel
 from mien.observation import FaceMeasurement, FaceObservation
+from mien.policy.evidence import Evidence
 from mien.policy.hysteresis import Hysteresis
-from mien.policy.settings import PolicySettings
-from mien.policy.speech import SpeechDetector
+from mien.policy.settings import SETTINGS
 
 
 @dataclass(frozen=True)
 class PolicyConfig:
-    """It holds all that the policy knows of the model and of the user's wishes."""
+    """It holds all that the policy knows of the bundle and of the user's wishes."""
 
     labels: Sequence[str]  # These are the labels of live video, which include neutral.
-    own_labels: Sequence[str]  # These are the model's own, and only they get votes.
+    own_labels: Sequence[str]  # These are the bundle's own, and only they get votes.
+    model: TemporalModel
     sensitivity: float
-    settings: PolicySettings
+
+
+class Classifier(NamedTuple):
+    """It holds the weights and biases of a `TemporalModel` as arrays."""
+
+    weights: Array  # They are (conditions, spans * inputs).
+    biases: Array  # They are (context, labels).
+
+    @classmethod
+    def of(cls, model: TemporalModel, labels: Sequence[str]) -> "Classifier":
+        biases = [model.biases.get(label, [0.0] * len(CONTEXT)) for label in labels]
+        return cls(np.transpose(list(model.weights.values())).reshape(len(CONDITIONS), -1), np.transpose(biases))
+
+    def logits(self, averages: Array, conditions: ArrayLike, context: ArrayLike) -> Array:
+        """Return each label's logit from what `Evidence` gives, for one measurement or for a row of each of many."""
+        weights = np.dot(conditions, self.weights)
+        logits: Array = (weights[..., None, :] @ averages)[..., 0, :] + np.dot(context, self.biases)
+        return logits
 
 
 class ExpressionPolicy:
-    """`scores` are the smoothed ones, `settled` holds the label, and `tally` counts each readable frame's top label."""
+    """`scores` are the latest, `settled` holds the label, and `tally` counts each readable frame's top label."""
 
     def __init__(self, config: PolicyConfig, t_s: float) -> None:
-        self._config, settings, caution = config, config.settings, 1 - 2 * config.sensitivity
-        self.scores: Array = np.full(len(config.labels), 1 / len(config.labels))
-        self.settled = Hysteresis(config.labels, t_s, settings.hold_s * settings.hold_range**caution, settings)
+        self._config, model, caution = config, config.model, 1 - 2 * config.sensitivity
+        self.scores: list[float] = [1 / len(config.labels)] * len(config.labels)
+        self.settled = Hysteresis(config.labels, t_s, model.thresholds, SETTINGS.hold_range**caution)
         self.tally = Tally()
-        self._bias = np.array([settings.odds_range**caution if label == NEUTRAL else 1 for label in config.labels])
-        self._speech = SpeechDetector(settings)
-        self._smoothed, self._scored_s = self.scores, -math.inf
+        self._evidence = Evidence(config.labels, model)
+        self._classifier = Classifier.of(model, config.labels)
+        self._caution = np.log([SETTINGS.odds_range**caution if label == NEUTRAL else 1 for label in config.labels])
         self._obstacle: Reason | None = "unsure"
-        self._top = ""
 
     def update(self, face: FaceObservation) -> None:
         if face.measurement:
             self._take(face.t_s, face.measurement)
         hidden: Reason = "dark" if self._obstacle == "dark" else "covered"
         obstacle = self._obstacle if face.visible else hidden
-        self.settled.update(face.t_s, self.scores, obstacle)
-        if not obstacle and self._top in self._config.own_labels:
-            self.tally.add(self._top)
+        self.settled.update(face.t_s, self.scores, obstacle, self._evidence.talking)
+        top = self._config.labels[self.scores.index(max(self.scores))]
+        if not obstacle and top in self._config.own_labels:
+            self.tally.add(top)
 
     def _take(self, t_s: float, measurement: FaceMeasurement) -> None:
-        """A measurement stands for the whole time since the last, so that skipped frames delay no event."""
-        scores = self._gated(t_s, measurement)
-        kept = math.exp((self._scored_s - t_s) / self._config.settings.smoothing_s)
-        self._smoothed, self._scored_s = scores + kept * (self._smoothed - scores), t_s
-        self.scores = normalise(self._smoothed * self._bias)
-        self._obstacle, self._top = measurement.quality.obstacle, self._config.labels[int(scores.argmax())]
-
-    def _gated(self, t_s: float, measurement: FaceMeasurement) -> Array:
-        """Talk and head turns move a face as much as expressions do, so during them appearance decides on neutral."""
-        settings, neutral_score = self._config.settings, measurement.neutral_score
-        talking = self._speech.update(t_s, measurement.lip_gap)
-        if reference := measurement.reference:
-            turned = (reference.turn_deg - settings.slight_turn_deg) / (
-                settings.far_turn_deg - settings.slight_turn_deg
-            )
-            doubt = min(max(talking, turned), 1)
-            neutral_score = doubt * min(neutral_score / (reference.neutral_score + TINY), 1)
-        return raise_neutral(np.array(measurement.scores), self._config.labels.index(NEUTRAL), neutral_score)
+        self._obstacle, evidence = measurement.quality.obstacle, self._evidence
+        if self._obstacle != "covered":  # What a hand looks like says nothing of the face behind it.
+            evidence.add(t_s, measurement)
+            logits = self._classifier.logits(evidence.averages(), evidence.conditions(), evidence.context())
+            self.scores = softmax(logits + self._caution).tolist()

@@ -2,23 +2,22 @@
 
 import math
 
-from mien.policy.settings import PolicySettings
+from mien.policy.settings import SETTINGS
 
 
 class SpeechDetector:
-    def __init__(self, settings: PolicySettings) -> None:
-        self._settings = settings
+    def __init__(self) -> None:
         self._direction = 1  # It is 1 while the lips open, and -1 while they close.
         self._furthest = -math.inf
         self._turned_s = self._spoke_s = -math.inf
 
     def update(self, t_s: float, lip_gap: float) -> float:
         """Take the gap between the lips. Return 1 during talk, fading to 0 after it."""
-        settings, back = self._settings, self._furthest - self._direction * lip_gap
+        back = self._furthest - self._direction * lip_gap
         if back < 0:
             self._furthest = self._direction * lip_gap
-        elif back > settings.syllable:
-            if t_s - self._turned_s < settings.syllable_s:
+        elif back > SETTINGS.syllable:
+            if t_s - self._turned_s < SETTINGS.syllable_s:
                 self._spoke_s = t_s
             self._direction, self._furthest, self._turned_s = -self._direction, -self._direction * lip_gap, t_s
-        return min(max(1 - (t_s - self._spoke_s - settings.syllable_s) / settings.talk_fade_s, 0), 1)
+        return min(max(1 - (t_s - self._spoke_s - SETTINGS.syllable_s) / SETTINGS.talk_fade_s, 0), 1)

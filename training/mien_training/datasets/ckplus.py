@@ -1,4 +1,4 @@
-"""The extended Cohn-Kanade set in its own layout: sequences that run from rest to an expression's peak."""
+"""This module reads the extended Cohn-Kanade set, whose sequences run from neutral to an expression's peak."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from mien_training.datasets.rows import Row
 
 CREDIT = "CK+ (Lucey et al., 2010), which its owners give out for research."
 IMAGES, EMOTIONS = "cohn-kanade-images", "Emotion"
-CODES = dict(enumerate(LABELS))  # its numbering is the standard order
+CODES = dict(enumerate(LABELS))  # Its numbering is the standard order.
 
 
 def matches(root: Path) -> bool:
@@ -16,7 +16,7 @@ def matches(root: Path) -> bool:
 
 
 def rows(root: Path) -> list[Row]:
-    """The labelled sequences. The landmark files go unread, since a robot would not have their tracker."""
+    """Return the labelled sequences. The landmark files go unread, since a robot would not have their tracker."""
     found = []
     for file in sorted((root / EMOTIONS).glob("*/*/[!.]*_emotion.txt")):
         try:

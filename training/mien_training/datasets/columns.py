@@ -1,4 +1,4 @@
-"""Telling a misspelt column of a dataset's CSV from an extra one, such as `age`."""
+"""This module tells a misspelt column of a dataset's CSV from an extra one, such as `age`."""
 
 import difflib
 import re

@@ -1,4 +1,4 @@
-"""FERPlus in its own layout: 48-pixel faces, each with the votes of ten crowd workers."""
+"""This module reads FERPlus, whose 48-pixel faces each have the votes of ten crowd workers."""
 
 import csv
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.face.roi import RotatedRoi
 from mien.model.labels import LABELS
 from mien_training.datasets.rows import Part, Row
 
@@ -15,7 +16,8 @@ CREDIT = (
 )
 COLUMNS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt")
 FOLDERS: dict[Part, str] = {"train": "FER2013Train", "validation": "FER2013Valid", "test": "FER2013Test"}
-CONTEMPT_HELD_OUT = 6  # one in this many; common copies lack nearly all of the validation set's contempt
+FACE = RotatedRoi(0.5, 52 / 96, 1.375)  # This is the median region of its faces, in shares of a picture's side.
+CONTEMPT_HELD_OUT = 6  # One in this many is held out, since common copies lack nearly all validation contempt.
 
 
 def matches(root: Path) -> bool:
@@ -23,7 +25,7 @@ def matches(root: Path) -> bool:
 
 
 def training_rows(root: Path) -> list[Row]:
-    """Those of the training and validation parts."""
+    """Return the rows of the training and validation parts."""
     train = list(_rows(root, "train"))
     contempt = [row.path for row in train if row.label == "contempt" and row.path.is_file()]
     held = set(contempt[::CONTEMPT_HELD_OUT])
@@ -38,7 +40,10 @@ def test_rows(root: Path) -> list[Row]:
 
 
 def _rows(root: Path, part: Part) -> Iterator[Row]:
-    """A row's label is the expression with most votes. Only the test part keeps those that most found no face in."""
+    """Yield a part's rows, each labelled with the expression that has most votes.
+
+    Only the test part keeps pictures whose commonest vote was "unknown" or "not a face".
+    """
     table = root / FOLDERS[part] / "label.csv"
     with table.open(newline="", encoding="utf-8-sig", errors="replace") as file:
         for line, cells in enumerate(csv.reader(file), 1):
@@ -54,4 +59,4 @@ def _rows(root: Path, part: Part) -> Iterator[Row]:
             if sum(counts) and (part == "test" or max(counts) >= max(unknown, not_a_face)):
                 shares = {label: votes[label] / sum(counts) for label in LABELS}
                 label, path = max(shares, key=shares.__getitem__), table.with_name(cells[0])
-                yield Row(path, label, cells[0], votes=shares, part=part, cropped=True, place=f"{table}, line {line}")
+                yield Row(path, label, cells[0], votes=shares, part=part, crop=FACE, place=f"{table}, line {line}")

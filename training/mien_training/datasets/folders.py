@@ -1,4 +1,4 @@
-"""A folder for each label, holding stills and videos, directly or in a folder for each person."""
+"""This module reads a folder for each label, which holds stills and videos directly or in a folder for each person."""
 
 import logging
 import re
@@ -41,7 +41,10 @@ def _first_word(path: Path) -> str:
 
 
 def _are_people(named: list[Row]) -> bool:
-    """People come several to a label, and most show several labels. Words such as `img` or `happy` do not."""
+    """Return whether the subjects taken from file names are people.
+
+    People come several to a label, and most show several labels. Words such as `img` or `happy` do not.
+    """
     pairs = {(row.subject, row.label) for row in named}
     people, labels = (Counter(column) for column in zip(*pairs, strict=True))
     return "" not in people and min(labels.values()) > 1 and 2 * sum(n > 1 for n in people.values()) >= len(people)

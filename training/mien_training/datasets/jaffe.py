@@ -1,4 +1,4 @@
-"""JAFFE in its own layout: one folder of stills named like KA.AN1.39.tiff."""
+"""This module reads JAFFE, which is one folder of stills named like KA.AN1.39.tiff."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The Face Research Lab London Set: each person at rest and smiling."""
+"""This module reads the Face Research Lab London Set, which shows each person neutral and smiling."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,10 @@ def matches(root: Path) -> bool:
 
 
 def people(root: Path, split: str) -> list[Person]:
-    """By name, every fifth person from the first is validation, and every fifth from the second is test."""
+    """Return the people of a split.
+
+    In order of name, every fifth from the first is validation, and every fifth from the second is test.
+    """
     smiles = {path.name.split("_")[0]: path for path in (root / SMILING).glob("*.jpg")}
     return [
         Person(number, path, smiles.get(path.name.split("_")[0]))

@@ -1,4 +1,4 @@
-"""What every layout is read into."""
+"""Every dataset is read into rows, whatever its layout."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from mien.face.roi import RotatedRoi
 from mien.model.labels import LABELS, NEUTRAL
 
 SYNONYMS = {
@@ -24,18 +25,26 @@ Part = Literal["train", "validation", "test"]
 
 @dataclass(frozen=True)
 class Row:
-    path: Path  # a still, a video or a folder of frames
+    path: Path  # It is a still, a video or a folder of frames.
     label: str
-    subject: str  # empty if unknown
-    neutral: Path | None = None  # the same person at rest; of a clip, its first frame
-    votes: dict[str, float] | None = None  # each label's share, where several people labelled it
-    part: Part | None = None  # where the dataset has a split of its own
-    cropped: bool = False  # the picture is known to be one face, and nothing else
-    place: str = field(default="", compare=False)  # where it is listed, for errors
+    subject: str  # It is empty if the person is unknown.
+    neutral: Path | None = None  # This is the neutral reference. Of a clip, the first frame serves.
+    votes: dict[str, float] | None = None  # It holds each label's share, where several people labelled the row.
+    part: Part | None = None  # It is set where the dataset has a split of its own.
+    crop: RotatedRoi | None = None  # The face is known to be here, in shares of a square picture's side.
+    talking: bool = False  # It is a clip of speech that shows its label throughout. `neutral` is then calm speech.
+    unasked: tuple[str, ...] = ()  # Its raters could not give these labels, so it is no evidence against them.
+    groups: dict[str, str] = field(default_factory=dict, compare=False)  # Scores are grouped by these, such as age.
+    place: str = field(default="", compare=False)  # Errors name this as where the row is listed.
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Return the target to learn. It is empty for a picture that has no label."""
+        return {self.label: 1.0} if self.votes is None else self.votes
 
 
 class Spelling:
-    """Gives each label one spelling: the model's own, a standard one, or else the first that was seen."""
+    """It gives each label one spelling: the model's own, a standard one, or else the first that was seen."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._labels = SYNONYMS | {label.casefold(): label for label in (*LABELS, *known)}
@@ -45,13 +54,13 @@ class Spelling:
 
 
 def labels_of(rows: Iterable[Row]) -> list[str]:
-    """The standard ones first, in their usual order."""
+    """Return the rows' labels, with the standard ones first and in their usual order."""
     found = {row.label for row in rows}
     return [label for label in LABELS if label in found] + sorted(found - set(LABELS))
 
 
 def lend_references(rows: Sequence[Row]) -> list[Row]:
-    """Give a row that names no resting picture one of its subject's neutral rows, but never itself."""
+    """Give a row that names no neutral reference one of its subject's neutral rows, but never itself."""
     references = defaultdict(list)
     for row in rows:
         if row.subject and row.label == NEUTRAL and row.path.exists():
@@ -63,6 +72,6 @@ def lend_references(rows: Sequence[Row]) -> list[Row]:
 
 
 def listing(folder: Path) -> list[Path]:
-    """Without what file managers leave behind."""
+    """Return a folder's sorted entries, without hidden files and those that file managers leave behind."""
     litter = ("thumbs.db", "desktop.ini", "__macosx")
     return sorted(path for path in folder.iterdir() if not (path.name[0] == "." or path.name.lower() in litter))

@@ -1,4 +1,4 @@
-"""A dataset as a CSV of `path,label,subject[,neutral]`, read as people and spreadsheets save it."""
+"""This module reads a CSV of `path,label,subject[,neutral]`, as people and spreadsheets save it."""
 
 import csv
 import io
@@ -47,10 +47,13 @@ def _rows(path: Path, text: str) -> Iterator[Row]:
             raise MienError(
                 f"{path}, line {line}: the {'label' if media else 'path'} is empty; fill it in or remove the row"
             )
-        resting = _beside(path, neutral) if neutral else None
-        yield Row(_beside(path, media), label, subject, resting, place=f"{path}, line {line}")
+        reference = _beside(path, neutral) if neutral else None
+        groups = {column: cell for column, cell in named.items() if column and cell and column not in DATASET_COLUMNS}
+        yield Row(_beside(path, media), label, subject, reference, groups=groups, place=f"{path}, line {line}")
     if unused := _unused_columns(titles, records):
-        log.warning("%s: ignoring the columns that mien does not know: %s", path, ", ".join(unused))
+        log.warning(
+            "%s: mien does not know these columns, and only groups live scores by them: %s", path, ", ".join(unused)
+        )
 
 
 def _after_header(text: str, meanings: Callable[[list[str]], set[str | None]]) -> tuple[list[str], list[Record]] | None:
@@ -65,7 +68,10 @@ def _after_header(text: str, meanings: Callable[[list[str]], set[str | None]]) -
 
 
 def _check_columns(path: Path, titles: list[str], header: list[str]) -> None:
-    """`titles` are the header's cells as they were typed, and `header` is the same in lower case."""
+    """Raise a `MienError` if a known column is repeated or misspelt.
+
+    `titles` are the header's cells as they were typed, and `header` is the same in lower case.
+    """
     if twice := [column for column in DATASET_COLUMNS if header.count(column) > 1]:
         raise MienError(f"{path} has two columns named {twice[0]}; rename one")
     for title, column in zip(titles, header, strict=True):

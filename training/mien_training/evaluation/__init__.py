@@ -1,1 +1,1 @@
-"""Scoring bundles, and cross-validating recipes."""
+"""This package scores bundles, and cross-validates recipes."""

@@ -1,4 +1,7 @@
-"""Cross-validating a recipe or an adaptation. Each fold is trained as `mien train` would, on its own rows alone."""
+"""This module cross-validates a recipe or an adaptation.
+
+Each fold is trained as `mien train` would, on its own rows alone.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -9,6 +12,7 @@ from mien.arrays import Array
 from mien.errors import MienError
 from mien_training import experiment, fitting, splits
 from mien_training.evaluation.scores import Outcome, Scores
+from mien_training.measurements import Measurements, measure_all
 
 FOLDS = 4
 
@@ -20,7 +24,7 @@ def cross_validate(request: experiment.Request, split: str | None, folds: int | 
     if prepared.recipe and not prepared.recipe.on_own_data:
         raise MienError(f"the recipe {prepared.plan.name} has data of its own; train it, and then score the bundle")
     protocol, tests = _tests(prepared, split, folds)
-    measured = experiment.measurements(prepared)
+    measured = measure_all(prepared)
     samples = next(iter(measured.branch_inputs.values())).samples
     outcomes: list[Outcome] = []
     for number, test in enumerate(tests, 1):
@@ -34,11 +38,11 @@ def cross_validate(request: experiment.Request, split: str | None, folds: int | 
 
 
 def _tests(prepared: experiment.Experiment, split: str | None, folds: int | None) -> tuple[str, list[Array]]:
-    """The protocol in words, and for each fold which rows it tests on."""
+    """Return the protocol in words, and a mask of each fold's test rows."""
     rows, seed = prepared.rows, prepared.plan.seed
-    if any(row.part for row in rows):
+    if any(row.part == "test" for row in rows):
         if split or folds:
-            log.warning("FERPlus names no subjects and has a split of its own, which is used instead")
+            log.warning("the dataset has a split of its own, which is used instead")
         return "on the dataset's own test part", [np.array([row.part == "test" for row in rows])]
     if split == "within-subject":
         words = f"training on one row of each subject and label, {splits.REPEATS} times"
@@ -51,13 +55,13 @@ def _tests(prepared: experiment.Experiment, split: str | None, folds: int | None
 
 
 def _outcomes(
-    prepared: experiment.Experiment, measured: experiment.Measurements, fitted: fitting.Fitted, test: Array
+    prepared: experiment.Experiment, measured: Measurements, fitted: fitting.Fitted, test: Array
 ) -> Iterator[Outcome]:
     answers: dict[int, dict[str, Array]] = {row: {} for row in np.flatnonzero(test).tolist()}
-    for name, inputs_of_branch in measured.branch_inputs.items():
-        chosen = test[inputs_of_branch.samples.rows] & inputs_of_branch.samples.original & inputs_of_branch.able
-        probabilities = fitting.answers(inputs_of_branch, fitted, name, chosen)
-        rows, firsts = np.unique(inputs_of_branch.samples.rows[chosen], return_index=True)
+    for name, branch in measured.branch_inputs.items():
+        chosen = test[branch.samples.rows] & branch.samples.original & branch.able
+        probabilities = fitting.answers(branch, fitted, name, chosen)
+        rows, firsts = np.unique(branch.samples.rows[chosen], return_index=True)
         for row, frames in zip(rows.tolist(), np.split(probabilities, firsts)[1:], strict=True):
             answers[row][name] = frames
     return (Outcome(prepared.rows[row].label, given, fitted.weights) for row, given in answers.items())

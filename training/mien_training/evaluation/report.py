@@ -1,4 +1,4 @@
-"""An evaluation as pictures on one page."""
+"""This module draws an evaluation as pictures on one page."""
 
 import base64
 import html
@@ -117,10 +117,7 @@ def _weight_curves(axes: Axes, scores: Scores) -> None:
         used = scores.weight(name)
         if len(scores.branches) > 1:
             others = [dict.fromkeys(scores.branches, (1 - share) / (1 - used)) for share in shares]
-            curve = [
-                scores.accuracy(reference | {name: share / used})
-                for reference, share in zip(others, shares, strict=True)
-            ]
+            curve = [scores.accuracy(other | {name: share / used}) for other, share in zip(others, shares, strict=True)]
             axes.plot(shares, curve, color=f"C{at}")
         dots += axes.plot(used, scores.accuracy(), "o", color=f"C{at}")
     axes.set(xlabel="the branch's share of the say", ylabel="accuracy", xlim=(-0.02, 1.02))

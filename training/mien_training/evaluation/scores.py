@@ -1,4 +1,4 @@
-"""What was answered on each test row, and the figures that follow from that."""
+"""This module holds the answers on each test row, and computes the figures that follow from them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -16,17 +16,17 @@ UNREAD = "unread"
 
 @dataclass(frozen=True)
 class Outcome:
-    """One test row. With no answers it is unread, and wrong."""
+    """An outcome is one test row's. With no answers the row is unread, and counts as wrong."""
 
     truth: str
-    answers: Mapping[str, Array] = field(default_factory=dict)  # by branch: (voting frames, labels)
+    answers: Mapping[str, Array] = field(default_factory=dict)  # Each branch's are (voting frames, labels).
     weights: Mapping[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Scores:
     protocol: str
-    labels: Sequence[str]  # the model's
+    labels: Sequence[str]  # These are the model's labels.
     rule: Rule
     outcomes: Sequence[Outcome]
     problems: Sequence[str]
@@ -36,11 +36,11 @@ class Scores:
         return list(dict.fromkeys(name for outcome in self.outcomes for name in outcome.answers))
 
     def verdict(self, outcome: Outcome, shares: Mapping[str, float] | None = None) -> tuple[str | None, float]:
-        """The frames' vote and their mean score for it, each branch's weights multiplied by its share, if given."""
-        says = {name: 1.0 if shares is None else shares.get(name, 0) for name in outcome.answers}
-        if not (names := [name for name in says if says[name]]):
+        """Return the frames' vote and their mean score for it. `shares`, if given, multiplies each branch's weights."""
+        factors = {name: 1.0 if shares is None else shares.get(name, 0) for name in outcome.answers}
+        if not (names := [name for name in factors if factors[name]]):
             return None, 0.0
-        fused = fuse([outcome.answers[n] for n in names], [outcome.weights[n] * says[n] for n in names], self.rule)
+        fused = fuse([outcome.answers[n] for n in names], [outcome.weights[n] * factors[n] for n in names], self.rule)
         tally = Tally()
         for top in fused.argmax(axis=1):
             tally.add(self.labels[top])
@@ -48,7 +48,7 @@ class Scores:
         return tally.winner, float(fused[:, self.labels.index(tally.winner)].mean())
 
     def confusion(self, branch: str | None = None) -> dict[str, dict[str, int]]:
-        """By true label and then answer, of the fusion or of one branch."""
+        """Return counts by true label and then by answer, for the fusion or for one branch."""
         shares = {branch: 1.0} if branch else None
         counts = Counter((outcome.truth, self.verdict(outcome, shares)[0]) for outcome in self.outcomes)
         truths = [label for label in dict.fromkeys([*self.labels, *LABELS]) if any(label == t for t, _ in counts)]
@@ -59,7 +59,7 @@ class Scores:
         return sum(self.verdict(outcome, shares)[0] == outcome.truth for outcome in self.outcomes) / len(self.outcomes)
 
     def weight(self, branch: str) -> float:
-        """Its share of the say, averaged over labels and folds."""
+        """Return a branch's share of the fusion's weights, averaged over labels and folds."""
         said = [outcome.weights for outcome in self.outcomes if outcome.weights]
         return float(np.mean([weights[branch].sum() / sum(w.sum() for w in weights.values()) for weights in said]))
 

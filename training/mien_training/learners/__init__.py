@@ -1,1 +1,1 @@
-"""The classifiers that a branch can have. Only those that need torch import it."""
+"""This package fits the classifiers that a branch can have. Only those that need torch import it."""

@@ -1,4 +1,4 @@
-"""Moving a bundle's classifiers towards a few examples, while they keep what they knew."""
+"""This module moves a bundle's classifiers towards a few examples, while they keep what they knew."""
 
 import copy
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ from mien_training.learners.contract import Examples, Learner, Model
 from mien_training.learners.frozen import Frozen
 from mien_training.learners.svm import SvmModel, thinned
 
-STIFFNESS = 0.5  # the cost of moving a logit by one, at a typical example's distance from their mean
-NEW_LABEL_HANDICAP = 3.0  # logits; a new label has to earn its place
-REHEARSALS = 150  # made-up examples of each label that an SVM knew
-EVIDENCE_PER_ROW = 10.0  # a clip or a still counts as this many independent examples
+STIFFNESS = 0.5  # This is the cost of moving a logit by one, at a typical example's distance from their mean.
+NEW_LABEL_HANDICAP = 3.0  # A new label starts this many logits behind.
+REHEARSALS = 150  # This many examples are made up for each label that an SVM knew.
+EVIDENCE_PER_ROW = 10.0  # A clip or a still counts as this many independent examples.
 MOST_PER_ROW = 32
 
 
@@ -40,34 +40,33 @@ def learner(name: str, branch: Branch, folder: Path) -> Learner:
     last = graph.graph.node[-1]
     if last.op_type != "Gemm" or len(last.input) < 3:
         raise MienError(f"the network {name} does not end in a dense layer with a bias; train from a recipe instead")
-    return CnnAdapter(
-        branch.feature, graph, Frozen.up_to(branch.feature, graph, last.input[0]), branch.classifier.temperature
-    )
+    return CnnAdapter(branch.feature, graph, Frozen.up_to(branch.feature, graph, last.input[0]), branch.classifier)
 
 
 @dataclass
 class LastLayer(Model):
     graph: onnx.ModelProto
-    weights: Array  # (inputs, labels)
+    weights: Array  # They are (inputs, labels).
     biases: Array
+    occlusion: Array  # These are the weights and then the bias of the output for occlusion, in one column or none.
 
     def logits(self, inputs: Array) -> Array:
         logits: Array = inputs @ self.weights + self.biases
         return logits
 
     def save(self, folder: Path, name: str) -> TrainedCnn:
-        model = copy.deepcopy(self.graph)
+        model, layer = copy.deepcopy(self.graph), np.hstack([np.vstack([self.weights, self.biases]), self.occlusion])
         last = model.graph.node[-1]
         last.ClearField("attribute")
         last.attribute.append(onnx.helper.make_attribute("transB", 1))
         for tensor in model.graph.initializer:
-            for held, values in zip(last.input[1:], (self.weights.T, self.biases), strict=True):
+            for held, values in zip(last.input[1:], (layer[:-1].T, layer[-1]), strict=True):
                 if tensor.name == held:
                     tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float32), held))
         model.graph.ClearField("value_info")
-        model.graph.output[0].type.tensor_type.shape.dim[1].dim_value = len(self.biases)
+        model.graph.output[0].type.tensor_type.shape.dim[1].dim_value = layer.shape[1]
         onnx.save(model, folder / f"{name}.onnx")
-        return TrainedCnn(f"{name}.onnx")
+        return TrainedCnn(f"{name}.onnx", occlusion=bool(self.occlusion.size))
 
 
 @dataclass
@@ -77,17 +76,19 @@ class CnnAdapter(Learner):
     feature: Feature
     graph: onnx.ModelProto
     body: Frozen
-    temperature: float
+    spec: Cnn
 
     def encode(self, values: Array) -> Array:
         return self.body.outputs(values)
 
     def fit(self, examples: Examples, seed: int) -> LastLayer:
         inputs, targets, labels = examples.inputs.astype(float), examples.targets, examples.labels
-        known = self._last_layer()
+        whole = self._last_layer()
+        known, occlusion = np.hsplit(whole, [-1 if self.spec.occlusion else whole.shape[1]])
+        known = known / self.spec.temperature
         extended = np.hstack([inputs, np.ones((len(inputs), 1))])
         start = [known]
-        for label in range(known.shape[1], targets.shape[1]):  # a new label starts as what it is mistaken for
+        for label in range(known.shape[1], targets.shape[1]):  # A new label starts as what it is mistaken for.
             start.append(known @ softmax(extended[labels == label] @ known).mean(axis=0, keepdims=True).T)
             start[-1][-1] -= NEW_LABEL_HANDICAP
         layer = np.hstack(start)
@@ -107,21 +108,21 @@ class CnnAdapter(Learner):
         change = (
             minimize(cost, np.zeros(layer[:-1].size), jac=True, method="L-BFGS-B").x.reshape(layer[:-1].shape) / scale
         )
-        return LastLayer(self.graph, layer[:-1] + change, layer[-1] - centre @ change)
+        return LastLayer(self.graph, layer[:-1] + change, layer[-1] - centre @ change, occlusion)
 
     def _last_layer(self) -> Array:
-        """(inputs + 1, labels), the biases last, with the temperature folded in."""
+        """Return an (inputs + 1, outputs) matrix whose last row is the biases."""
         last = self.graph.graph.node[-1]
         stored = {tensor.name: tensor for tensor in self.graph.graph.initializer}
         weights, biases = (numpy_helper.to_array(stored[name]) for name in last.input[1:])
         said = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in last.attribute}
         weights = (weights.T if said.get("transB") else weights) * said.get("alpha", 1)
-        return np.vstack([weights / self.temperature, biases * said.get("beta", 1) / self.temperature])
+        return np.vstack([weights, biases * said.get("beta", 1)])
 
 
 @dataclass
 class SvmAdapter(Learner):
-    """Fits again on the new examples, the old support vectors, and blends of those that the old machine labels."""
+    """It fits again on the new examples, the old support vectors, and blends of those that the old machine labels."""
 
     feature: Feature
     kernel: SvmKernel
@@ -149,12 +150,12 @@ class SvmAdapter(Learner):
         unseen = _blends(old, random)
         model = SvmModel(make_pipeline(project, svc), self.encoder)
         margins = SvmModel(svc).logits(unseen)[:, : old.classes]
-        model.temperature = calibrate.temperature(margins, old.answer(unseen))  # as sure of itself as it was
+        model.temperature = calibrate.temperature(margins, old.answer(unseen))  # It stays as sure of itself as it was.
         return model
 
 
 def _blends(machine: Machine, random: np.random.Generator) -> Array:
-    """Points between support vectors of one label, which stand in for the easy examples that it did not keep."""
+    """Return points between support vectors of one label, which stand in for the easy examples that were not kept."""
     vectors = machine.vectors.T
     labels = machine.answer(vectors).argmax(axis=1)
     ends = np.hstack([random.choice(np.flatnonzero(labels == label), (2, REHEARSALS)) for label in np.unique(labels)])

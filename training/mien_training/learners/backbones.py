@@ -1,4 +1,4 @@
-"""Networks pretrained on ImageNet, rebuilt for grey faces from the safetensors that timm publishes."""
+"""This module rebuilds ImageNet networks for grey faces, from the safetensors that timm publishes."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from mien.errors import MienError
 from mien_training.recipe import Backbone
 
 REPOSITORIES: dict[Backbone, str] = {"vgg16": "timm/vgg16.tv_in1k", "resnet18": "timm/resnet18.tv_in1k"}
-RESNET_WIDTH = 256  # of its third stage
+RESNET_WIDTH = 256  # Its third stage has this many channels.
 VGG_STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))
 
 
@@ -34,7 +34,7 @@ class Block(nn.Module):
 
 
 def resnet18(weights: Path | None) -> nn.Sequential:
-    """Its stem and first three stages, as a flat sequence of blocks."""
+    """Return ResNet-18's stem and first three stages, as a flat sequence of blocks."""
     network = nn.ModuleDict({"conv1": nn.Conv2d(1, 64, 7, 2, 3, bias=False), "bn1": nn.BatchNorm2d(64)})
     blocks = []
     for stage in range(3):
@@ -59,9 +59,9 @@ def vgg16(weights: Path | None) -> nn.Sequential:
 
 
 class LastTwo(nn.Module):
-    """A backbone's last two feature maps, stacked: VGG-16's conv5_2 and conv5_3, or ResNet-18's third stage.
+    """It stacks a backbone's last two feature maps: VGG-16's conv5_2 and conv5_3, or ResNet-18's third stage.
 
-    VGG's see an expression's creases only in a large view, and are halved so that a dataset's fit in memory.
+    VGG's maps show an expression's creases only in a large view, and are halved so that a dataset fits in memory.
     """
 
     def __init__(self, name: Backbone, weights: Path | None = None) -> None:
@@ -82,7 +82,7 @@ def _load(network: nn.Module, name: Backbone, weights: Path | None) -> None:
         # A grey picture is the same in all three colours, and a levelled one is scaled as ImageNet's were.
         first = next(iter(state))
         network.load_state_dict(state | {first: state[first].sum(1, keepdim=True)})
-    except Exception as error:  # the hub, the file format and a wrong model each fail in their own way
+    except Exception as error:  # The hub, the file format and a wrong model each fail in their own way.
         raise MienError(
             f"cannot load {name} from {weights or 'Hugging Face'} ({type(error).__name__}: {error}); download "
             f"model.safetensors of {REPOSITORIES[name]}, and give its path as `weights` in a copy of the recipe"

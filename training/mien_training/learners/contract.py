@@ -1,8 +1,10 @@
-"""What every kind of classifier offers to training."""
+"""Every kind of classifier offers this interface to training."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from mien.arrays import Array
 from mien.model.features import Feature
@@ -12,9 +14,20 @@ from mien_training.samples import as_fed
 
 @dataclass(frozen=True)
 class Examples:
-    inputs: Array  # (n, ...) as the learner's `encode` gives them
-    targets: Array  # (n, classes) float32; each row sums to 1
-    rows: Array  # (n,) int, rising; equal for the frames, mirror images and flow engines of one dataset row
+    inputs: Array  # They are (n, ...), as the learner's `encode` gives them.
+    targets: Array  # They are (n, classes) float32. Each row sums to 1, or to 0 where it has no label.
+    rows: Array  # These (n,) integers rise. The frames, mirror images and flow engines of a dataset row share one.
+    asked: Array  # This (n, classes) mask holds the labels among which each target was chosen.
+    draws: Array  # An epoch sees each example's dataset row this often, on average.
+    uncovered: Array  # Nothing hides the mouth or eyes of these examples, as far as their dataset is known.
+
+    @classmethod
+    def of(cls, inputs: Array, targets: Array, rows: Array) -> "Examples":
+        """Return examples that all count alike."""
+        return cls(inputs, targets, rows, np.ones(targets.shape, bool), np.ones(len(rows)), np.ones(len(rows), bool))
+
+    def subset(self, chosen: Array) -> "Examples":
+        return Examples(*(values[chosen] for values in vars(self).values()))
 
     @property
     def labels(self) -> Array:
@@ -34,13 +47,13 @@ class Model(ABC):
 
 
 class Learner(ABC):
-    """It travels to other processes, and its models travel back."""
+    """A learner fits models. Both must be picklable, since fitting may run in another process."""
 
     feature: Feature
-    credits: tuple[str, ...] = ()  # for what it starts from
+    credits: tuple[str, ...] = ()  # These credit the weights that it starts from.
 
     def encode(self, values: Array) -> Array:
-        """The part that learns nothing, and so is done once for all folds."""
+        """Return the inputs of `fit` for a column's values. This step learns nothing, and so serves all folds."""
         return as_fed(self.feature, values) if self.feature.relative else values
 
     @abstractmethod

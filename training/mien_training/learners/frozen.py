@@ -1,7 +1,8 @@
-"""Parts of a bundle's networks, used as they are."""
+"""This module runs parts of a bundle's networks as frozen encoders."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import onnx
 from onnx.utils import Extractor
@@ -10,9 +11,10 @@ from mien.arrays import Array
 from mien.errors import MienError
 from mien.model.bundle import open_bundle
 from mien.model.features import Feature
+from mien.model.manifest import Cnn, Svm
 from mien_export import graphs
 from mien_training import store
-from mien_training.recipe import InnerSettings
+from mien_training.recipe import InnerSettings, StartSettings
 from mien_training.samples import as_fed
 
 
@@ -33,8 +35,14 @@ class Frozen:
             return kept.apply(lambda rows: run(as_fed(self.feature, rows)), identity, values, "encoding")
 
 
-def inner(feature: Feature, settings: InnerSettings) -> tuple[Frozen, tuple[str, ...]]:
-    """A CNN branch up to the end of one of its stages, and the credits for its data."""
+class BundledNetwork(NamedTuple):
+    graph: onnx.ModelProto
+    classifier: Cnn | Svm
+    credits: tuple[str, ...]
+
+
+def bundled(feature: Feature, settings: InnerSettings | StartSettings) -> BundledNetwork:
+    """Return the FP32 network of the branch that `settings` names, which must read `feature`."""
     bundle = open_bundle(Path(settings.bundle) if settings.bundle else None)
     branch = bundle.manifest.branches.get(settings.branch)
     if not branch or not branch.network or branch.feature != feature:
@@ -42,9 +50,14 @@ def inner(feature: Feature, settings: InnerSettings) -> tuple[Frozen, tuple[str,
             f"{bundle.folder} has no network named {settings.branch} that reads this branch's feature; copy the "
             "name and the feature from its manifest.json"
         )
-    graph = onnx.load(bundle.folder / branch.network.fp32)
+    credits = bundle.manifest.provenance.get("data", {}).get(settings.branch, ())
+    return BundledNetwork(onnx.load(bundle.folder / branch.network.fp32), branch.classifier, tuple(credits))
+
+
+def inner(feature: Feature, settings: InnerSettings) -> tuple[Frozen, tuple[str, ...]]:
+    """Return a CNN branch up to the end of one of its stages, and the credits for its data."""
+    graph, _, credits = bundled(feature, settings)
     ends = [node.output[0] for node in graph.graph.node if node.op_type == "MaxPool"]
     if (settings.stage or 1) > len(ends):
         raise MienError(f"the network {settings.branch} has {len(ends)} stages; name one of them as `stage`")
-    credits = bundle.manifest.provenance.get("data", {}).get(settings.branch, ())
-    return Frozen.up_to(feature, graph, ends[(settings.stage or 0) - 1]), tuple(credits)
+    return Frozen.up_to(feature, graph, ends[(settings.stage or 0) - 1]), credits

@@ -1,4 +1,4 @@
-"""A frozen backbone, a head that is trained on its last two layers, and an SVM on the head's output."""
+"""This learner trains a head on a frozen backbone's last two layers, and an SVM on the head's output."""
 
 import copy
 import logging
@@ -17,6 +17,7 @@ from mien_export.trained import TrainedSvm
 from mien_training import store
 from mien_training.learners import backbones, networks, training_loop
 from mien_training.learners.contract import Examples, Learner, Model
+from mien_training.learners.objectives import Supervised
 from mien_training.learners.svm import SvmLearner, SvmModel
 from mien_training.recipe import HeadSettings, SvmSettings
 
@@ -80,5 +81,7 @@ class HeadLearner(Learner):
         torch.manual_seed(seed)
         head = copy.deepcopy(self.start) if self.start else networks.head(examples.inputs.shape[1:])
         classifier = nn.Linear(networks.HEAD_WIDTHS[-1], examples.targets.shape[1])
-        training_loop.fit(nn.Sequential(head, nn.Dropout(0.3), classifier), examples, schedule, nn.Identity(), seed)
+        training_loop.fit(
+            nn.Sequential(head, nn.Dropout(0.3), classifier), examples, schedule, Supervised(nn.Identity()), seed
+        )
         return head

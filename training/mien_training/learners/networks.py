@@ -1,4 +1,4 @@
-"""The layouts of the networks, in operators that every runtime fuses in INT8."""
+"""This module lays out the networks, in operators that every runtime fuses in INT8."""
 
 import warnings
 from pathlib import Path
@@ -14,7 +14,7 @@ HEAD_WIDTHS = (128, 256, 256)
 
 
 def staged(shape: tuple[int, ...], stages: list[list[int]], classes: int) -> nn.Sequential:
-    """The last layer sees position, since faces are aligned."""
+    """Return a CNN of these stages. Its last layer sees position, since faces are aligned."""
     channels, side, _ = shape
     if side >> len(stages) < 1:
         raise MienError(f"{len(stages)} stages would halve a side of {side} to nothing; use fewer, or a larger input")
@@ -29,7 +29,7 @@ def staged(shape: tuple[int, ...], stages: list[list[int]], classes: int) -> nn.
 
 
 def basic(shape: tuple[int, ...], classes: int) -> nn.Sequential:
-    """Three convolutions, two overlapping pools and two dense layers, with no normalisation."""
+    """Return a CNN of three convolutions, two overlapping pools and two dense layers, with no normalisation."""
     body = nn.Sequential(
         *(nn.Conv2d(shape[0], 32, 5, 2, 2), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)),
         *(nn.Conv2d(32, 48, 3, padding=1), nn.ReLU(True)),
@@ -41,7 +41,7 @@ def basic(shape: tuple[int, ...], classes: int) -> nn.Sequential:
 
 
 def head(shape: tuple[int, ...]) -> nn.Sequential:
-    """Mixes a backbone's two layers, and then shrinks them to one vector by strides in place of pooling."""
+    """Return a head that mixes a backbone's two layers, and shrinks them to one vector by strides."""
     (channels, side, _), (mixed, strided, last) = shape, HEAD_WIDTHS
     return nn.Sequential(
         nn.Dropout2d(0.2),

@@ -1,4 +1,4 @@
-"""A support vector classifier, on a feature or on what a frozen network makes of it."""
+"""This learner fits a support vector classifier, on a feature or on what a frozen network makes of it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,11 +23,11 @@ from mien_training.learners.contract import Examples, Learner, Model
 from mien_training.learners.frozen import Frozen
 from mien_training.recipe import SvmSettings
 
-MOST_PER_ROW = 8  # examples; a clip's frames are much alike, and fitting takes the square of their number
+MOST_PER_ROW = 8  # A clip's frames are much alike, and the time to fit grows as the square of the examples.
 
 
 class WithinClassWhitening(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Shrinks the directions in which one label varies, which are mostly those of identity and strength."""
+    """It shrinks the directions in which one label varies, which are mostly those of identity and strength."""
 
     def __init__(self, shrinkage: float) -> None:
         self.shrinkage = shrinkage
@@ -45,7 +45,7 @@ class WithinClassWhitening(TransformerMixin, BaseEstimator):  # type: ignore[mis
 
 @dataclass
 class SvmModel(Model):
-    estimator: Any  # a pipeline that ends in an SVC
+    estimator: Any  # It is a pipeline that ends in an SVC.
     encoder: Frozen | None = None
 
     def logits(self, inputs: Array) -> Array:
@@ -69,10 +69,14 @@ class SvmLearner(Learner):
 
     def fit(self, examples: Examples, seed: int) -> SvmModel:
         kept, settings = thinned(examples.rows, seed), self.settings
-        if settings.max_examples:
-            kept = np.sort(np.random.default_rng(seed).permutation(kept)[: settings.max_examples])
+        if settings.max_examples and len(kept) > settings.max_examples:
+            _, row, sizes = np.unique(examples.rows[kept], return_inverse=True, return_counts=True)
+            chances = examples.draws[kept] / sizes[row]
+            kept = np.sort(
+                np.random.default_rng(seed).choice(kept, settings.max_examples, False, chances / chances.sum())
+            )
         rows, labels = examples.inputs[kept].reshape(len(kept), -1).astype(np.float32), examples.labels[kept]
-        passed = len(DEFORMATIONS) if isinstance(self.feature, Geometry) else 0  # these join after the PCA
+        passed = len(DEFORMATIONS) if isinstance(self.feature, Geometry) else 0  # These join after the PCA.
         reduced = rows.shape[1] - passed
         reduce = PCA(min(settings.components, len(rows) - 1, reduced), random_state=seed)
         if passed:
@@ -86,6 +90,6 @@ class SvmLearner(Learner):
 
 
 def thinned(rows: Array, seed: int, most: int = MOST_PER_ROW) -> Array:
-    """The indices of at most `most` random examples of each dataset row."""
+    """Return the indices of at most `most` random examples of each dataset row."""
     shuffled = np.lexsort([np.random.default_rng(seed).random(len(rows)), rows])
     return np.sort(shuffled[np.arange(len(rows)) - np.searchsorted(rows, rows) < most])

@@ -4,7 +4,6 @@ import io
 import logging
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +16,12 @@ from tqdm import trange
 from mien.arrays import Array
 from mien.files import write_whole
 from mien_training.learners.contract import Examples
+from mien_training.learners.objectives import Batch, Objective
 from mien_training.recipe import Schedule
 from mien_training.store import checkpoint_folder
 
 CHECKPOINT_S = 20.0
-Vary = Callable[[Tensor], Tensor]
+LABEL_SMOOTHING = 0.01
 
 log = logging.getLogger("mien")
 
@@ -31,26 +31,24 @@ def device() -> torch.device:
 
 
 def fit(
-    network: nn.Module, examples: Examples, schedule: Schedule, vary: Vary, seed: int, varied_by: object = None
+    network: nn.Module, examples: Examples, schedule: Schedule, objective: Objective, seed: int, identity: object = None
 ) -> None:
     """Train in place, or carry on from where the same network, data, schedule and seed were interrupted.
 
-    An epoch sees one random example of each dataset row, so a long clip counts no more than a still. `varied_by`
-    is whatever else decides what `vary` does.
+    An epoch sees one random example for each draw of a dataset row, so a long clip counts no more than a still.
+    `identity` is whatever else decides what `objective` does.
     """
     start = [tensor.numpy() for tensor in network.state_dict().values()]
-    digest = joblib.hash([repr([network, schedule, seed, varied_by]), start, vars(examples)], coerce_mmap=True)
+    digest = joblib.hash([repr([network, schedule, seed, identity]), start, vars(examples)], coerce_mmap=True)
     checkpoint = checkpoint_folder() / f"{digest}.pt"
     where = device()
     torch.backends.cudnn.deterministic = True
     network.to(where, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     _, firsts, counts = np.unique(examples.rows, return_index=True, return_counts=True)
-    targets = torch.from_numpy(examples.targets)
-    shares = targets[torch.from_numpy(firsts)].mean(0)
-    weights = shares.clamp(min=1e-3) ** -schedule.balance
-    loss = nn.CrossEntropyLoss((weights / (weights * shares).sum()).to(where), label_smoothing=0.01)
+    draws = examples.draws[firsts]
+    everything = _on_device(examples, np.average(examples.targets[firsts], 0, draws), schedule.balance)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    steps = max(len(firsts) // schedule.batch, 1)
+    steps = max(int(draws.sum()) // schedule.batch, 1)
     rates = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, schedule.learning_rate, total_steps=steps * schedule.epochs + 8, pct_start=0.15
     )
@@ -58,18 +56,28 @@ def fit(
     done, *states = torch.load(checkpoint, where) if checkpoint.exists() else [0]
     for part, state in zip(parts, states, strict=False):
         part.load_state_dict(state)
-    # Twice as fast where the processor has it, and far slower where it does not.
-    bfloat16 = where.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    # Half precision is twice as fast where the processor has it, and far slower where it does not.
+    bfloat16 = where.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+    def forward(batch: Tensor) -> Tensor:
+        with torch.autocast(where.type, torch.bfloat16, enabled=bfloat16):
+            logits: Tensor = network(batch.contiguous(memory_format=torch.channels_last))
+        return logits.float()
+
     started_s = saved_s = time.monotonic()
     for epoch in trange(done, schedule.epochs, initial=done, total=schedule.epochs, delay=30, disable=None):
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(random.integers(2**31))
-        for rows in np.array_split(random.permutation(firsts + random.integers(counts)), steps):
-            batch = vary(torch.from_numpy(examples.inputs[rows]).float())
-            with torch.autocast("cpu", enabled=bfloat16):
-                logits = network(batch.to(where, memory_format=torch.channels_last))
+        drawn = np.repeat(np.arange(len(firsts)), (draws + random.random(len(firsts))).astype(int))
+        order = random.permutation(firsts[drawn] + random.integers(counts[drawn]))
+        if where.type == "cuda":  # A GPU plans its kernels anew for each size of batch.
+            order = np.resize(order, steps * min(schedule.batch, len(order)))
+        for rows in torch.from_numpy(order).to(where).tensor_split(steps):
+            batch = Batch(*(values[rows] for values in everything))
+            with where:
+                loss = objective(forward, batch._replace(inputs=batch.inputs.float()))
             optimiser.zero_grad()
-            loss(logits.float(), targets[rows].to(where)).backward()
+            loss.backward()  # type: ignore[no-untyped-call]
             optimiser.step()
             rates.step()
         if (last := epoch + 1 == schedule.epochs) or time.monotonic() - saved_s >= CHECKPOINT_S:
@@ -78,6 +86,16 @@ def fit(
             if not sys.stderr.isatty() and saved_s - started_s >= CHECKPOINT_S:
                 log.info("epoch %d of %d", epoch + 1, schedule.epochs)
     network.cpu().eval()
+
+
+def _on_device(examples: Examples, shares: Array, balance: float) -> Batch:
+    """Return all the examples as one batch. `shares` says how common each label is."""
+    shares = shares / shares.sum()
+    weights = shares.clip(1e-3) ** -balance
+    evenly = examples.asked * examples.targets.sum(axis=1, keepdims=True) / examples.asked.sum(axis=1, keepdims=True)
+    targets = ((1 - LABEL_SMOOTHING) * examples.targets + LABEL_SMOOTHING * evenly) * weights / (weights @ shares)
+    arrays = examples.inputs, targets.astype(np.float32), examples.asked, examples.uncovered
+    return Batch(*(torch.tensor(values, device=device()) for values in arrays))
 
 
 def outputs(network: nn.Module, inputs: Array, batch: int = 32) -> Array:

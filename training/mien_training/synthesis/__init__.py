@@ -1,1 +1,1 @@
-"""Expressions rendered onto resting portraits."""
+"""This package renders expressions onto neutral portraits."""

@@ -1,4 +1,4 @@
-"""Flow as a video encoder's hardware finds it: the best-matching block, to a quarter of a pixel."""
+"""This engine finds flow as a video encoder's hardware does, by the best-matching block to a quarter of a pixel."""
 
 import cv2
 import numpy as np
@@ -8,8 +8,8 @@ from mien.arrays import Array
 from mien.runtime.contract import Finished
 
 REACH_PX = 7
-STEPS = 4  # to a pixel
-COST_PER_PX = 0.4  # grey levels; where nothing matches better, nothing moved
+STEPS = 4  # A pixel is divided into this many steps.
+COST_PER_PX = 0.4  # Each pixel of motion costs this many grey levels, so that flat areas stay still.
 
 
 class BlockFlow:
@@ -37,4 +37,4 @@ class BlockFlow:
         return np.dstack(field)
 
     def close(self) -> None:
-        """Holds nothing."""
+        """Do nothing, since the engine holds no resources."""

@@ -1,4 +1,4 @@
-"""Renders the demo clip: `python -m mien_training.synthesis.demo PORTRAIT FACEKIT OUT.mp4`.
+"""Render the demo clip: `python -m mien_training.synthesis.demo PORTRAIT FACEKIT OUT.mp4`.
 
 It needs ffmpeg. The bundled clip comes from the public-domain portrait of Grace Hopper that matplotlib ships.
 """
@@ -36,7 +36,7 @@ SURPRISE = {
     "jaw drop": 0.65,
     "lip tightener": 0.5,
 }
-SCRIPT = ((1.3, 2.9, SMILE), (4.0, 5.6, SURPRISE))  # start and end in seconds
+SCRIPT = ((1.3, 2.9, SMILE), (4.0, 5.6, SURPRISE))  # Each has its start and end in seconds.
 
 
 def render(portrait: Path, kit: Path, target: Path) -> None:

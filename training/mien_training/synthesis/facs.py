@@ -1,4 +1,4 @@
-"""Expressions as mixtures of action units, and action units as mixtures of ICT-FaceKit shapes."""
+"""Expressions are mixtures of action units, and action units are mixtures of ICT-FaceKit shapes."""
 
 from collections import defaultdict
 
@@ -30,7 +30,7 @@ UNITS: dict[str, dict[str, float]] = {
     "jaw drop": {"jawOpen": 1.0},
     "lid droop": {"eyeBlink_": 1.0},
 }
-Mix = dict[str, tuple[float, float, float]]  # for each unit: how often it takes part, and its weakest and strongest
+Mix = dict[str, tuple[float, float, float]]  # Each unit has its chance, and its weakest and strongest value.
 
 _GLARE: Mix = {"brow lowerer": (0.95, 0.4, 1.2), "lid tightener": (0.7, 0.3, 1.0), "upper lid raiser": (0.25, 0.3, 0.9)}
 _ALARM: Mix = {
@@ -49,7 +49,7 @@ _SQUINT: Mix = {"brow lowerer": (0.75, 0.2, 0.9), "lid tightener": (0.7, 0.3, 1.
 _POUT: Mix = {"lip corner depressor": (0.95, 0.4, 1.2), "chin raiser": (0.85, 0.2, 0.9)}
 _SMIRK: Mix = {"dimpler": (1.0, 0.5, 1.3), "lip corner puller": (0.5, 0.1, 0.5), "lip pressor": (0.6, 0.2, 1.0)}
 _TALK: Mix = {"inner brow raiser": (0.3, 0.1, 0.4), "outer brow raiser": (0.25, 0.1, 0.4), "lid droop": (0.15, 0.1, 1)}
-# The ways to show each label, and how common each is.
+# These are the ways to show each label, and how common each is.
 VARIANTS: dict[str, list[tuple[float, Mix]]] = {
     NEUTRAL: [
         (5, {"lid droop": (0.25, 0.1, 1.0), "jaw drop": (0.3, 0.0, 0.12), "lip corner puller": (0.35, 0.05, 0.3)}),
@@ -142,8 +142,8 @@ VARIANTS: dict[str, list[tuple[float, Mix]]] = {
         (2, _WONDER | {"jaw drop": (0.9, 0.08, 0.3), "lip funneler": (0.3, 0.1, 0.4)}),
     ],
 }
-TREMOR = 0.07  # no face is ever quite still
-LOPSIDED = 0.12  # the usual difference between a unit's two sides
+TREMOR = 0.07  # No face is ever quite still.
+LOPSIDED = 0.12  # This is the usual difference between a unit's two sides.
 
 
 def shape_weights(units: dict[str, float], left: float = 1.0, right: float = 1.0) -> dict[str, float]:
@@ -157,7 +157,7 @@ def shape_weights(units: dict[str, float], left: float = 1.0, right: float = 1.0
 
 
 def sample(label: str, random: np.random.Generator, *, silent: bool = False) -> dict[str, float]:
-    """The shape weights of one way to show a label. A neutral face may be talking, unless it is `silent`."""
+    """Return the shape weights of one way to show a label. A neutral face may be talking, unless it is `silent`."""
     shares = np.array([share for share, _ in VARIANTS[label]])
     _, mix = VARIANTS[label][0 if silent else random.choice(len(shares), p=shares / shares.sum())]
     units = {unit: abs(random.normal(0, TREMOR)) for unit in UNITS if unit != "jaw drop"}

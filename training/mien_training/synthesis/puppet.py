@@ -1,4 +1,4 @@
-"""Bends a resting portrait into an expression, by fitting ICT-FaceKit's head to its landmarks."""
+"""A puppet bends a neutral portrait into an expression, by fitting ICT-FaceKit's head to its landmarks."""
 
 from dataclasses import replace
 
@@ -16,10 +16,10 @@ from mien.face.roi import RotatedRoi
 from mien_training.datasets.facekit import FaceKit
 from mien_training.synthesis import wrinkles
 
-CELL_CM = 0.45  # one control point for each cell of this size
-SEAM_CM = 0.25  # vertices this close to the lips' seam are inside the mouth
+CELL_CM = 0.45  # Each cell of this size has one control point.
+SEAM_CM = 0.25  # Vertices this close to the lips' seam are inside the mouth.
 EYE_SPAN_CM = 8.9
-FIELD_STEP = 2  # pixels between samples of the warp
+FIELD_STEP = 2  # The warp is sampled this many pixels apart.
 IDENTITY_SPREAD, REACH_SPREAD = 0.6, 0.12
 LIP_POINTS = 17
 UPPER_LIP, LOWER_LIP = [60, 61, 62, 63, 64], [60, 67, 66, 65, 64]
@@ -30,7 +30,7 @@ PORTRAIT = View(size=288, span=3.4, centre=0.3)
 
 
 def portrait(image: Array, face: Landmarks) -> Array:
-    """The head, upright and at a standard size."""
+    """Return the head, upright and at a standard size."""
     square = PORTRAIT.square(face)
     large = cut(image, square, 2 * PORTRAIT.size)
     return cv2.resize(large, (PORTRAIT.size, PORTRAIT.size), interpolation=cv2.INTER_AREA)
@@ -55,13 +55,13 @@ class Puppet:
             lips = [_curve(vertices[kit.landmarks[lip]]) for lip in (UPPER_LIP, LOWER_LIP)]
             return np.vstack([*lips, vertices[kit.landmarks[CHIN]], vertices[skin]])
 
-        self._rest = controls(kit.vertices)
+        self._neutral = controls(kit.vertices)
         self._shapes = {
             name: controls(offsets) * random.lognormal(0, REACH_SPREAD, 3) for name, offsets in kit.shapes.items()
         }
         model, seen = kit.vertices[kit.landmarks[FITTED], :2], face.points[POINTS_68[FITTED], :2]
         self._place = RBFInterpolator(model, seen, smoothing=0.5)
-        self._home: Array = self._place(self._rest[:, :2])
+        self._home: Array = self._place(self._neutral[:, :2])
         self._pins = _ring(face.region)
         height, width = image.shape[:2]
         samples = np.mgrid[0:height:FIELD_STEP, 0:width:FIELD_STEP][::-1].transpose(1, 2, 0)
@@ -70,13 +70,13 @@ class Puppet:
         self._brightness = float(np.percentile(cut(image, face.region._replace(side=face.size / 2), 32), 90))
 
     def render(self, weights: dict[str, float], yaw_deg: float = 0.0, pitch_deg: float = 0.0) -> Array:
-        """The portrait with these shapes applied. The head can turn by about fifteen degrees."""
-        bent = self._rest + sum(weight * self._shapes[name] for name, weight in weights.items())
-        pivot = self._rest.mean(axis=0)
+        """Return the portrait with these shapes applied. The head can turn by about fifteen degrees."""
+        bent = self._neutral + sum(weight * self._shapes[name] for name, weight in weights.items())
+        pivot = self._neutral.mean(axis=0)
         turn = Rotation.from_euler("yx", [-yaw_deg, -pitch_deg], degrees=True)
-        moved = self._home + ((turn.apply(bent - pivot) + pivot) - self._rest)[:, :2] * self._px_per_cm
+        moved = self._home + ((turn.apply(bent - pivot) + pivot) - self._neutral)[:, :2] * self._px_per_cm
         upper, lower = moved[:LIP_POINTS], moved[LIP_POINTS : 2 * LIP_POINTS]
-        lower[:, 1] = np.maximum(lower[:, 1], upper[:, 1] + 0.01)  # lips meet, and never cross
+        lower[:, 1] = np.maximum(lower[:, 1], upper[:, 1] + 0.01)  # The lips meet, and never cross.
         back = np.vstack([self._home - moved, np.zeros_like(self._pins)])
         coarse = LinearNDInterpolator(np.vstack([moved, self._pins]), back, fill_value=0)(self._samples)
         field = cv2.resize(coarse.astype(np.float32), self._image.shape[1::-1])
@@ -88,7 +88,7 @@ class Puppet:
         return cv2.convertScaleAbs(self._open_mouth(shaded, upper, lower, jaw_px))
 
     def _creases(self, field: Array) -> Array:
-        """Skin darkens where it is pushed together."""
+        """Return each pixel's share of the light. Skin darkens where it is pushed together."""
         squeeze = np.gradient(field[..., 0], axis=1) + np.gradient(field[..., 1], axis=0)
         shade: Array = 1 - 0.35 * cv2.GaussianBlur(squeeze.clip(0, 1), (0, 0), 0.12 * self._px_per_cm)
         return shade
@@ -118,7 +118,7 @@ def _curve(points: Array) -> Array:
 
 
 def _skin_vertices(kit: FaceKit) -> Array:
-    """A thinned set of the vertices that a camera in front would see."""
+    """Return a thinned set of the vertices that a camera in front would see."""
     seam = _curve(kit.vertices[kit.landmarks[UPPER_LIP]])
     x, y, z = kit.vertices.T
     in_seam = (abs(x) < seam[-1, 0] + SEAM_CM) & (abs(y - np.interp(x, seam[:, 0], seam[:, 1])) < SEAM_CM)
@@ -128,7 +128,7 @@ def _skin_vertices(kit: FaceKit) -> Array:
 
 
 def _ring(region: RotatedRoi) -> Array:
-    """Points around the head that stay put."""
+    """Return points around the head that stay put."""
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     offsets = np.column_stack([0.55 * np.cos(angles), 0.1 + 0.7 * np.sin(angles)])
     return offsets * region.side + (region.x, region.y)

@@ -1,4 +1,4 @@
-"""The creases that each shape folds into the skin, drawn between points of the face mesh."""
+"""This module draws the creases that each shape folds into the skin, between points of the face mesh."""
 
 import cv2
 import numpy as np
@@ -7,11 +7,11 @@ from scipy.interpolate import CubicSpline
 from mien.arrays import Array
 from mien.face.landmarks import Landmarks
 
-Line = tuple[list[int], list[int]]  # on the person's right side, which is the image's left, and on their left
+Line = tuple[list[int], list[int]]  # The first is on the person's right, which is the image's left.
 _FOLD: Line = ([129, 203, 206, 216, 212, 202], [358, 423, 426, 436, 432, 422])
 _SNEER: Line = ([198, 209, 129, 206, 216], [420, 429, 358, 426, 436])
 _UNDER_EYE: Line = ([31, 228, 229, 230, 231, 232], [261, 448, 449, 450, 451, 452])
-# For each shape: its lines, each with a width in the eyes' distance and a depth at full strength.
+# Each shape has lines, each with a width in the eyes' distance and a depth at full strength.
 CREASES: dict[str, list[tuple[Line, float, float]]] = {
     "browInnerUp_": [
         (([69, 108, 151, 337], [299, 337, 151, 108]), 0.01, 0.09),
@@ -41,11 +41,11 @@ CREASES: dict[str, list[tuple[Line, float, float]]] = {
     "mouthShrugLower": [(([204, 182, 83, 18, 313], [424, 406, 313, 18, 83]), 0.025, 0.2)],
 }
 STEPS = 24
-SCATTER = 0.012  # of the eyes' distance
+SCATTER = 0.012  # A line's points stray by this share of the eyes' distance.
 
 
 def shadows(face: Landmarks, size: tuple[int, ...], random: np.random.Generator) -> dict[str, Array]:
-    """For each shape, the share of the resting picture's light that it takes. Place and depth differ by person."""
+    """Return how much each shape darkens each pixel of the portrait. Place and depth differ by person."""
     maps: dict[str, Array] = {}
     scale, age = face.head.scale, random.uniform(0.3, 1.3)
     for shape, creases in CREASES.items():
@@ -59,7 +59,7 @@ def shadows(face: Landmarks, size: tuple[int, ...], random: np.random.Generator)
 
 
 def _groove(points: Array, width_px: float, size: tuple[int, ...]) -> Array:
-    """A dark line that fades at its ends, between ridges that catch a little light."""
+    """Return a dark line that fades at its ends, between ridges that catch a little light."""
     along = np.linspace(0, 1, STEPS)
     curve = CubicSpline(np.linspace(0, 1, len(points)), points, bc_type="natural")(along).round().astype(int).tolist()
     line = np.zeros(size, np.float32)

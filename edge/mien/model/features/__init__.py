@@ -1,4 +1,4 @@
-"""What classifiers read from a face. Training, calibration and the daemon all compute it here."""
+"""Features are what classifiers read from a face. Training, calibration and the daemon all compute them here."""
 
 from collections.abc import Iterable
 

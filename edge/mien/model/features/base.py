@@ -1,4 +1,4 @@
-"""What every feature is computed from, and what they have in common."""
+"""Every feature is computed from an aligned face, through one interface."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Dense motion since the neutral reference."""
+"""This feature is the dense motion since the neutral reference."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

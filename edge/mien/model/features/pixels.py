@@ -1,4 +1,4 @@
-"""The face as a picture."""
+"""This feature is the face as a picture."""
 
 from typing import Annotated
 

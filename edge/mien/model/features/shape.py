@@ -1,4 +1,4 @@
-"""Features of the landmarks alone."""
+"""These features read the landmarks alone."""
 
 from collections.abc import Sequence
 from typing import ClassVar, Literal

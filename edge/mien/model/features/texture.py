@@ -1,4 +1,4 @@
-"""Gabor responses and local binary patterns."""
+"""These features are Gabor responses and local binary patterns."""
 
 import math
 from functools import cache
