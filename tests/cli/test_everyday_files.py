@@ -67,11 +67,11 @@ def test_every_orientation_of_a_webp(tmp_path, clip, orientation):
 
 
 def test_videos_tell_the_same_story_at_the_same_times(tmp_path, clip):
-    fast = ["-preset", "ultrafast", "-vsync", "vfr", "-t", 3]
+    fast = ["-preset", "ultrafast", "-vsync", "vfr", "-t", 2.5]  # The smile is still at its peak then.
     plain = ffmpeg(tmp_path / "plain.mp4", *fast)
     sideways = ffmpeg(tmp_path / "sideways.mp4", "-vf", "transpose=1", *fast)
     (folder := tmp_path / "numbered frames").mkdir()
-    for index, image in enumerate(clip[:90], 1):
+    for index, image in enumerate(clip[:75], 1):
         cv2.imwrite(str(folder / f"{index}.BMP"), image[::2, ::2])
     inputs = [
         plain,

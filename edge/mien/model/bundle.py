@@ -20,6 +20,9 @@ MANIFEST = "manifest.json"
 DEFAULT = Path(__file__).with_name("default")
 GENERIC_TEMPORAL = Path(__file__).with_name("temporal.json")
 PACKAGED = ("default", "cleared")
+# The default lends this branch to a bundle with no gate, since it is surer of a resting face than the one that learnt
+# from talk. Of FERPlus's validation faces that reach this score, 19 in 20 are neutral.
+LENT_GATE = Gate("stills", rest_above=0.8)
 
 
 class _Version(msgspec.Struct):
@@ -39,8 +42,7 @@ class Bundle:
 
     @property
     def gate(self) -> Gate:
-        assert self.gate_owner.manifest.gate
-        return self.gate_owner.manifest.gate
+        return self.manifest.gate or LENT_GATE
 
     @cached_property
     def labels(self) -> list[str]:

@@ -45,7 +45,7 @@ class Scorer:
             folder = (bundle.gate_owner if name == BORROWED else bundle).folder
             loaded = classifiers.load(branch.classifier, folder, runtime)
             self._classifiers.setdefault(branch.feature, {})[name] = loaded
-            if not branch.stills_only:
+            if name == BORROWED or not branch.stills_only:
                 self._live_classifiers.setdefault(branch.feature, {})[name] = loaded
         watching = (name for name, branch in self._branches.items() if branch.sees_occlusion and not branch.stills_only)
         self._occlusion_from = next(watching, None)
