@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from mien.observation import FrameObservation
 from mien.policy.camera import CameraPolicy
 from mien.policy.expression import ExpressionPolicy, PolicyConfig
-from mien.policy.speech import SpeechDetector
+from mien.speech import SpeechDetector
 from scripted import THRESHOLDS, filmed, model, seen, syllables
 
 LABELS = ["neutral", "happiness", "surprise", "fear", "anger"]

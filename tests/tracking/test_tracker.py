@@ -70,7 +70,7 @@ def play(scene, seconds, fps=30, change=0.0, scores=lambda t_s: (0.9, 0.1), pan=
         tracker.admit(t_s, [person for person in people if search.scans and is_new(person.region, search.known)])
         for track in tracker.confirmed.values():
             if track in regions:
-                track.note_scores(scores(t_s))
+                track.note(scores(t_s), 0)
         frames.append({number: track.measurement.who for number, track in tracker.confirmed.items() if track.visible})
     return frames, np.array(measured)
 
@@ -110,6 +110,15 @@ def test_a_poor_fit_that_is_nothing_like_a_long_hidden_person_does_not_bring_the
     misfit = at(1, 0)._replace(presence=3)
     frames, _ = play(lambda t_s: [at(0, 0)] if t_s < 1 else [misfit] if 2.2 < t_s < 2.5 else [], 3)
     assert not any(frames[31:])
+
+
+@pytest.mark.parametrize("turn", [-200, 200])
+def test_a_blurred_face_that_a_turn_of_the_camera_brings_to_a_hidden_ones_place_does_not_get_the_number(turn):
+    def scene(t_s):
+        return [at(0, 0)] if t_s < 1 else [at(1, -turn)._replace(presence=3)] if t_s > 1.1 else []
+
+    frames, _ = play(scene, 2, pan=lambda t_s: turn * (t_s >= 1))
+    assert frames[-1] == {2: 1} and {1: 1} not in frames
 
 
 @given(st.sampled_from([10, 15, 30]), st.floats(-400, 400), st.floats(0.05, 0.6), st.floats(110, 250))
@@ -176,6 +185,39 @@ def test_a_face_is_measured_as_often_as_it_changes(conditions, every):
     _, measured_s = play(lambda t_s: [at(0, 20 * t_s)], 3, **conditions)
     assert set(np.diff(30 * measured_s[measured_s > 1]).round()) == {every}
     assert set(np.diff(30 * measured_s[measured_s < 0.4]).round()) == {1}, "a young track is measured on every frame"
+
+
+def scored_times(fps, lip_gap, seconds=4, **settings):
+    """Returns when a face was scored, if it changes so much that it is measured on every frame."""
+    tracker, scored = Tracker(itertools.count(1), 1, TrackingSettings(**settings)), []
+    for t_s in np.arange(seconds * fps) / fps:
+        tracker.expected_shifts(t_s)
+        tracker.update(t_s, dict.fromkeys(tracker.coast(t_s, {}), at(0, 0)), ())
+        tracker.admit(t_s, [at(0, 0)])
+        for track in tracker.confirmed.values():
+            track.note((0.9, 0.1), lip_gap(t_s))
+            scored += [] if track.keeps_scores else [t_s]
+    return np.array(scored)
+
+
+def syllables(t_s):
+    return 0.05 + 0.05 * math.sin(20 * t_s)
+
+
+@pytest.mark.parametrize("fps", [10, 25, 30, 60])
+def test_a_talking_face_is_scored_five_times_a_second(fps):
+    scored_s = scored_times(fps, syllables)
+    assert np.diff(scored_s[scored_s > 1]) == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    ("lip_gap", "settings"),
+    [(lambda t_s: 0.05 * t_s, {}), (lambda t_s: syllables(min(t_s, 1)), {}), (syllables, {"every_frame": True})],
+    ids=["a mouth that only opens", "talk that has ended", "every frame"],
+)
+def test_any_other_face_is_scored_whenever_it_changes_abruptly(lip_gap, settings):
+    scored_s = scored_times(30, lip_gap, **settings)
+    assert np.diff(scored_s[scored_s > 3]) == pytest.approx(1 / 30)
 
 
 @given(st.lists(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 900)), max_size=5), min_size=1, max_size=12))

@@ -61,7 +61,7 @@ class CameraPipeline:
         tracker.settle(t_s, perception.measure(picture, t_s, regions))
         tracker.admit(t_s, perception.detect(picture, t_s, tracker.take_search(t_s)))
         observation = perception.observe(picture, t_s, tracker.confirmed)
-        tracker.note_scores(observation)
+        tracker.note(observation)
         faces, events = self.policy.update(observation, "camera" if resized else "gone")
 
         self._size, self._last_observation = size, observation

@@ -11,7 +11,7 @@ from mien.observation import FaceMeasurement
 from mien.policy.manner import MannerInputs
 from mien.policy.running_mean import RunningMean, share_of
 from mien.policy.settings import SETTINGS
-from mien.policy.speech import SpeechDetector
+from mien.speech import SpeechDetector
 
 LEAST_PROBABILITY = 2e-3  # One frame cannot rule a label out more firmly than this.
 LONGEST_STEP_S = 0.5  # One measurement stands for at most this long.

@@ -1,6 +1,6 @@
 """Whether the lips move as in speech.
 
-It must start and stop with the words. The talk that `speech.py` detects fades for seconds, to suit the fitted models.
+It must start and stop with the words. The talk that `mien.speech` detects fades for seconds, to suit the fitted models.
 """
 
 import math

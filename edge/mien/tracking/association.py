@@ -56,7 +56,8 @@ def returner(newcomer: Track[M], hidden: Iterable[Track[M]], t_s: float) -> Trac
     face, best, best_margin = newcomer.measurement, None, -math.inf
     for track in hidden:
         margin = track.margin(newcomer.appearance, face.region, t_s)
-        unclear = track.is_near(face.region, t_s) and track.may_be(face, newcomer.appearance, t_s)
+        in_place = track.is_near(face.region, t_s) and not track.was_panned_from(face.region)
+        unclear = in_place and track.may_be(face, newcomer.appearance, t_s)
         if (margin >= 0 or unclear) and margin > best_margin:
             best, best_margin = track, margin
     return best

@@ -7,6 +7,7 @@ from typing import Generic
 
 from mien.arrays import Array
 from mien.face.roi import RotatedRoi, Shift, separation
+from mien.speech import SpeechDetector
 from mien.tracking.appearance import Appearance
 from mien.tracking.measurement import M, Measurement, Motion
 from mien.tracking.settings import TrackingSettings
@@ -32,9 +33,7 @@ class Track(Generic[M]):
         self.doubted = False  # At its latest measurement, the track may have passed to another person.
         self.keeps_references = True  # That measurement was not doubted, or plainly shows the same person.
         self.may_coast = False  # A patch tracker may follow it from that measurement.
-        self.keeps_scores = (
-            False  # That measurement was only for the pose and the lips, so the scores before it still serve.
-        )
+        self.keeps_scores = False  # That measurement was only for the pose and the lips, so older scores still serve.
         self.appearance = Appearance(measurement, settings)
         self._settings = settings
         self._sampled_s = t_s  # The appearance last took a measurement then.
@@ -48,6 +47,7 @@ class Track(Generic[M]):
         self._leading_since_s = t_s
         self._turned_s = -math.inf  # The head was last seen turning then.
         self._scored_s = t_s  # The scores that may be kept are from then.
+        self._speech, self._talking = SpeechDetector(), False
 
     @property
     def mistaken(self) -> bool:
@@ -99,6 +99,11 @@ class Track(Generic[M]):
         alike = abs(math.log(region.side / last.side)) < math.log(settings.rejoin_size_ratio)
         return alike and min(separation(region, place) for place in places) < settings.rejoin
 
+    def was_panned_from(self, region: RotatedRoi) -> bool:
+        """Return whether the camera has turned far, and has taken this face away from that region."""
+        away = separation(region, self.panned_region) >= self._settings.rejoin
+        return away and separation(self.measurement.region, self.panned_region) > self._settings.pan_apart
+
     def expected_shift(self, t_s: float) -> Shift:
         elapsed_s = t_s - self._placed_s
         return Shift(self.shift.x + self._velocity.x * elapsed_s, self.shift.y + self._velocity.y * elapsed_s)
@@ -147,9 +152,7 @@ class Track(Generic[M]):
         if self.doubted and self.number and continuity < settings.unbroken_likeness:
             self._trial = self._trial or Trial()
             self._trial.least_likeness = self._least_likeness(t_s)
-        # A face that is measured again within `coast_s` has changed abruptly.
-        routine = self.may_coast and not self.doubted and t_s - self.measured_s > settings.coast_s
-        self.keeps_scores = routine and t_s - self._scored_s <= settings.rescore_s
+        self.keeps_scores = self.may_coast and not self.doubted and self._scores_serve(t_s)
         self._scored_s = self._scored_s if self.keeps_scores else t_s
         if math.dist(measurement.turn_deg, before.turn_deg) >= settings.turning_deg:
             self._turned_s = t_s
@@ -163,15 +166,27 @@ class Track(Generic[M]):
         if self._trial:  # The next face may be another one again.
             self._trial = Trial(self._trial.least_likeness)
 
-    def note_scores(self, scores: Sequence[float]) -> None:
-        """Take the latest measurement's scores. A face is measured less often while one label keeps a clear lead."""
+    def note(self, scores: Sequence[float], lip_gap: float) -> None:
+        """Take the latest measurement's results. A face is measured less often while one label keeps a clear lead."""
         leader, settings = scores.index(max(scores)), self._settings
+        self._talking = self._speech.update(self.measured_s, lip_gap) > settings.talking
         falling = self._leading_score - scores[self._leader] > settings.falling_score
-        if falling:
+        if falling and not self._talking:
             self._scored_s = -math.inf
         if falling or leader != self._leader or scores[leader] < settings.steady_score:
             self._leader, self._leading_since_s = leader, self.measured_s
         self._leading_score = scores[leader]
+
+    def _scores_serve(self, t_s: float) -> bool:
+        """Return whether a measurement at this time can do without new scores.
+
+        A silent face that changes abruptly may be starting an expression. A talking one does so with every syllable,
+        and is judged by its average over time.
+        """
+        age_s, abrupt = t_s - self._scored_s, t_s - self.measured_s <= self._settings.coast_s
+        if self._talking:
+            return age_s <= self._settings.talk_rescore_s
+        return not abrupt and age_s <= self._settings.rescore_s
 
     def _least_likeness(self, t_s: float) -> float:
         """Return the likeness that a face in this one's place needs. The longer it was hidden, the more that is."""

@@ -135,11 +135,11 @@ class Tracker(Generic[M]):
         """Return the confirmed tracks by number, oldest first. One that is absent has ended."""
         return {track.number: track for track in self._tracks if track.number}
 
-    def note_scores(self, frame: FrameObservation) -> None:
+    def note(self, frame: FrameObservation) -> None:
         tracks = self.confirmed
         for face in frame.faces:
             if face.measurement:
-                tracks[face.track].note_scores(face.measurement.scores)
+                tracks[face.track].note(face.measurement.scores, face.measurement.lip_gap)
 
     def _seeking(self) -> list[Track[M]]:
         return [track for track in self._tracks if track not in self._placed]

@@ -2,7 +2,10 @@
 
 import math
 
-from mien.policy.settings import SETTINGS
+# The models over time are fitted to these values.
+SYLLABLE = 0.025  # The lips must swing by this many eyes' distances to count as talk.
+SYLLABLE_S = 0.45  # They must turn again within this time.
+FADE_S = 2.5  # Talk counts as over when the lips have paused for this much longer than a syllable.
 
 
 class SpeechDetector:
@@ -16,8 +19,8 @@ class SpeechDetector:
         back = self._furthest - self._direction * lip_gap
         if back < 0:
             self._furthest = self._direction * lip_gap
-        elif back > SETTINGS.syllable:
-            if t_s - self._turned_s < SETTINGS.syllable_s:
+        elif back > SYLLABLE:
+            if t_s - self._turned_s < SYLLABLE_S:
                 self._spoke_s = t_s
             self._direction, self._furthest, self._turned_s = -self._direction, -self._direction * lip_gap, t_s
-        return min(max(1 - (t_s - self._spoke_s - SETTINGS.syllable_s) / SETTINGS.talk_fade_s, 0), 1)
+        return min(max(1 - (t_s - self._spoke_s - SYLLABLE_S) / FADE_S, 0), 1)
