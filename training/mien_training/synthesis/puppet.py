@@ -101,14 +101,17 @@ class Puppet:
         outline = ((np.vstack([upper, lower[::-1]]) - 0.5) * 16).astype(np.int32)
         cv2.fillPoly(mask, [outline], (255,), cv2.LINE_AA, shift=4)
         cover = cv2.GaussianBlur(mask, (0, 0), 0.7) * np.float32(np.clip(gap_cm / 0.25 - 0.4, 0, 1) / 255)
-        across = (self._pixels[..., 0] - upper[middle, 0]) / self._px_per_cm
-        below = (self._pixels[..., 1] - self._home[middle, 1]) / self._px_per_cm + 0.04 * across**2
+        gap = np.nonzero(cover)
+        x, y = self._pixels[gap].T
+        across = (x - upper[middle, 0]) / self._px_per_cm
+        below = (y - self._home[middle, 1]) / self._px_per_cm + 0.04 * across**2
         upper_teeth = ((self._tooth_cm - below) * 8).clip(0, 1)
         lower_teeth = ((below - 0.35 - 0.8 * jaw_px / self._px_per_cm) * 8).clip(0, 0.7)
         gaps = 1 - 0.3 * np.cos(across * np.pi / 0.8) ** 16
         teeth = (np.maximum(upper_teeth, lower_teeth) * gaps * np.exp(-((across / 2.6) ** 4)))[..., None]
         inside = self._brightness * (self._enamel * teeth * (0.86, 0.93, 1.0) + (1 - teeth) * (0.1, 0.1, 0.2))
-        painted: Array = image + cover[..., None] * (inside - image)
+        painted = image.astype(np.float64)
+        painted[gap] += cover[gap][:, None] * (inside - image[gap])
         return painted
 
 
