@@ -55,12 +55,12 @@ def test_it_finds_a_face_that_is_a_little_off_and_declines_one_that_is_far_off(m
     assert follow(models, clip[RESTING], anchor, 0.2 * eyes_apart) is None
 
 
-def test_it_measures_most_frames_and_the_mesh_still_checks_twice_a_second(models, clip):
+def test_it_measures_most_frames_and_the_mesh_still_checks_each_third_of_a_second(models, clip):
     pipeline, meshed = CameraPipeline(models, "cam0"), []
     for index, image in enumerate(clip[:90]):
         pipeline.process(image, index / 30)
         meshed += [index for track in pipeline.perception.memories if not track.measurement.followed]
-    assert len(meshed) < 27 and max(after - before for before, after in pairwise([*meshed, 90])) <= 14
+    assert len(meshed) < 30 and max(after - before for before, after in pairwise([*meshed, 90])) <= 10
 
 
 @pytest.mark.parametrize("gone", [20, 23, 26])

@@ -118,8 +118,9 @@ def test_each_track_is_found_once_and_lost_once():
         (lambda t_s: np.interp(t_s, [0.1, 0.4], [0, 0.3]), False),
         (lambda t_s: np.interp(t_s, [0.1, 0.4], [0.1, 0]), False),
         (lambda t_s: 0.01 * np.sin(50 * t_s), False),
+        (lambda t_s: np.interp(t_s, [0.1, 0.4], [0, 1]) * (0.2 + 0.02 * np.sin(20 * t_s)), False),
     ],
-    ids=["syllables", "a gape", "closing", "jitter"],
+    ids=["syllables", "a gape", "closing", "jitter", "a gape that trembles"],
 )
 def test_talk_is_told_from_one_movement(gap, talks, fps):
     speech = SpeechDetector()

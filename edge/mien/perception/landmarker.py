@@ -52,8 +52,8 @@ class Landmarker:
         """Return the faces that the follower can answer for. It cannot see a face go, so each must look as it did."""
         anchors, looks = {}, []
         for track, region in regions.items():
-            anchor = self._anchors.get(track)
-            if anchor and t_s - anchor.t_s < SETTINGS.anchor_s and t_s - track.measured_s < SETTINGS.follow_gap_s:
+            anchor, lasts_s = self._anchors.get(track), SETTINGS.talk_anchor_s if track.talking else SETTINGS.anchor_s
+            if anchor and t_s - anchor.t_s < lasts_s and t_s - track.measured_s < SETTINGS.follow_gap_s:
                 last, anchors[track] = track.measurement.landmarks, anchor
                 square = VIEW.square(last).shifted(Shift(region.x - last.region.x, region.y - last.region.y))
                 looks.append(Look(square, self._rectifier.at(region, last.squeeze)))

@@ -61,8 +61,9 @@ class PerceptionSettings:
     squeeze_review_s: float = 0.3  # A tracked face's squeeze is tested again this often.
 
     # These say when the mesh takes over from the follower. They were set by judgement.
-    anchor_s: float = 0.45  # The follower goes on from one measurement by the mesh for this long.
-    follow_gap_s: float = 0.26  # After a longer wait a face's place is too unsure. A daemon that is behind keeps 5 fps.
+    anchor_s: float = 0.3  # The follower goes on from one measurement by the mesh for this long.
+    talk_anchor_s: float = 0.45  # In silence, the larger corrections that this brings would pass for syllables.
+    follow_gap_s: float = 0.17  # After a longer wait a face's place is too unsure, and little time would be saved.
     follow_shift: float = 0.05  # It has learnt few faces that are more than this share of its view off centre.
 
     # Either of these is a change of 1 for the patch tracker. They were set on the bundled clip.

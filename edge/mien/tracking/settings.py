@@ -49,7 +49,7 @@ class TrackingSettings:
     coast_change: float = 2.5  # The patch tracker may see this much change meanwhile. A smile reaches about 4.
     rescore_s: float = 0.09  # Scores serve for this long, which is one more measurement at 25 or 30 fps.
     talking: float = 0.5  # A face counts as talking until the speech detector has faded to this.
-    talk_rescore_s: float = 0.19  # Its scores serve this long. That cost CREMA-D's calibration actors no accuracy.
+    talk_rescore_s: float = 0.19  # Its scores serve this long. Any longer costs CREMA-D's calibration actors accuracy.
     steady_coast_s: float = 0.11  # It serves this long while the scores are steady.
     steady_coast_change: float = 0.7  # The tolerated change has fallen to this by then.
     steady_score: float = 0.45  # Scores are steady while the same label leads with at least this.

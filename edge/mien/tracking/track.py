@@ -34,6 +34,7 @@ class Track(Generic[M]):
         self.keeps_references = True  # That measurement was not doubted, or plainly shows the same person.
         self.may_coast = False  # A patch tracker may follow it from that measurement.
         self.keeps_scores = False  # That measurement was only for the pose and the lips, so older scores still serve.
+        self.talking = False  # Its lips have lately moved in syllables.
         self.appearance = Appearance(measurement, settings)
         self._settings = settings
         self._sampled_s = t_s  # The appearance last took a measurement then.
@@ -47,7 +48,7 @@ class Track(Generic[M]):
         self._leading_since_s = t_s
         self._turned_s = -math.inf  # The head was last seen turning then.
         self._scored_s = t_s  # The scores that may be kept are from then.
-        self._speech, self._talking = SpeechDetector(), False
+        self._speech = SpeechDetector()
 
     @property
     def mistaken(self) -> bool:
@@ -169,9 +170,9 @@ class Track(Generic[M]):
     def note(self, scores: Sequence[float], lip_gap: float) -> None:
         """Take the latest measurement's results. A face is measured less often while one label keeps a clear lead."""
         leader, settings = scores.index(max(scores)), self._settings
-        self._talking = self._speech.update(self.measured_s, lip_gap) > settings.talking
+        self.talking = self._speech.update(self.measured_s, lip_gap) > settings.talking
         falling = self._leading_score - scores[self._leader] > settings.falling_score
-        if falling and not self._talking:
+        if falling and not self.talking:
             self._scored_s = -math.inf
         if falling or leader != self._leader or scores[leader] < settings.steady_score:
             self._leader, self._leading_since_s = leader, self.measured_s
@@ -184,7 +185,7 @@ class Track(Generic[M]):
         and is judged by its average over time.
         """
         age_s, abrupt = t_s - self._scored_s, t_s - self.measured_s <= self._settings.coast_s
-        if self._talking:
+        if self.talking:
             return age_s <= self._settings.talk_rescore_s
         return not abrupt and age_s <= self._settings.rescore_s
 
