@@ -53,6 +53,4 @@ def cut_grey(picture: Pyramid, region: RotatedRoi, size: int, level: int) -> Arr
     x, y, side, angle = region
     scale = 1 << level
     pixels, left, top = picture.around(x, y, side / 2 * (abs(math.cos(angle)) + abs(math.sin(angle))) + scale, level)
-    there, centre = RotatedRoi((x - left) / scale - 0.5, (y - top) / scale - 0.5, side / scale, angle), (size - 1) / 2
-    matrix = there.to_image(size, (centre, centre))
-    return cv2.warpAffine(pixels, matrix, (size, size), flags=_FLAGS, borderMode=cv2.BORDER_REPLICATE)
+    return cut(pixels, RotatedRoi((x - left) / scale, (y - top) / scale, side / scale, angle), size)
