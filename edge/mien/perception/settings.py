@@ -62,7 +62,7 @@ class PerceptionSettings:
 
     # These say when the mesh takes over from the follower. They were set by judgement.
     anchor_s: float = 0.3  # The follower goes on from one measurement by the mesh for this long.
-    talk_anchor_s: float = 0.45  # In silence, the larger corrections that this brings would pass for syllables.
+    talk_anchor_s: float = 0.45  # It goes on this long in talk. In silence, its larger jumps would pass for syllables.
     follow_gap_s: float = 0.17  # After a longer wait a face's place is too unsure, and little time would be saved.
     follow_shift: float = 0.05  # It has learnt few faces that are more than this share of its view off centre.
 

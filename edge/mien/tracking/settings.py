@@ -48,9 +48,7 @@ class TrackingSettings:
     coast_s: float = 0.045  # A measurement serves this long, which is two frames at 30 fps.
     coast_change: float = 2.5  # The patch tracker may see this much change meanwhile. A smile reaches about 4.
     rescore_s: float = 0.09  # Scores serve for this long, which is one more measurement at 25 or 30 fps.
-    talking: float = 0.5  # A face counts as talking until the speech detector has faded to this.
-    talk_rescore_s: float = 0.19  # Its scores serve this long. Any longer costs CREMA-D's calibration actors accuracy.
-    steady_coast_s: float = 0.11  # It serves this long while the scores are steady.
+    steady_coast_s: float = 0.11  # A measurement serves this long while the scores are steady.
     steady_coast_change: float = 0.7  # The tolerated change has fallen to this by then.
     steady_score: float = 0.45  # Scores are steady while the same label leads with at least this.
     falling_score: float = 0.3  # A leader that loses this much at once is giving way, so its scores are not kept.
@@ -59,6 +57,10 @@ class TrackingSettings:
     turning_s: float = 0.3  # It then counts as unsteady for this long, which outlasts the pause at the end of a swing.
     probe_s: float = 0.9  # The mesh looks for a hidden face for this long, or while another stands in front of it.
     unlit_s: float = 0.07  # A face sits out one dark frame, or this long, which is a lamp on every third at 30 fps.
+
+    # These spare a talking face. They were set on CREMA-D's calibration actors.
+    talking: float = 0.5  # A face counts as talking until the speech detector has faded to this.
+    talk_rescore_s: float = 0.19  # Its scores serve for this long, in place of `rescore_s`.
 
     # These decide when the detectors run. A newcomer to an empty scene must be found within half a second.
     search_s: float = 0.36  # The whole frame is scanned this often while there is no face, or one is hidden or new.
