@@ -1,6 +1,7 @@
 """Signals and gestures, from pixels to the recognizer's results."""
 
 import math
+from contextlib import closing
 from itertools import islice
 
 import cv2
@@ -9,6 +10,9 @@ import pytest
 
 import mien
 from mien.face.position import ASSUMED_HFOV_DEG
+from mien.pipeline.camera import CameraPipeline
+from mien.pipeline.models import Models
+from mien.pipeline.options import Options
 from mien.policy.affect import valence_arousal
 from support import RESTING, SMILING, measurements, scene
 
@@ -71,3 +75,15 @@ def test_a_nod_is_told_once_and_is_measured_more_often_than_rest(recognizer, cli
     (nod,) = [event for result in results for event in result.events if event.type == "gesture"]
     assert nod.kind == "nod" and 2.5e6 < nod.capture_us <= 2.9e6
     assert len(measurements(results[50:74])) > 1.5 * len(measurements(results[20:44]))
+
+
+def test_a_measurement_that_keeps_its_scores_has_its_own_presence(clip):
+    with closing(Models(Options(threads=1))) as models:
+        models.load()
+        pipeline, pairs = CameraPipeline(models, "cam0"), []
+        for index, image in enumerate(clip[:100]):
+            seen = measurements([pipeline.process(image, index / 30)])
+            for measurement, track in zip(seen, pipeline.perception.memories, strict=False):
+                if track.keeps_scores and not track.measurement.followed:
+                    pairs.append((measurement.quality.presence, track.measurement.presence))
+    assert pairs and all(told == measured for told, measured in pairs)

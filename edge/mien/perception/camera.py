@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from mien.events.protocol import Box
 from mien.face.landmarks import Bounds
 from mien.face.position import Locator
@@ -193,7 +195,7 @@ class CameraPerception:
         return FaceMeasurement(
             pack_landmarks(face.shape),
             face.lip_gap,
-            assessed,
+            replace(assessed, presence=face.presence),  # Gestures judge each pose by its own presence.
             branches,
             scores,
             memory.reference is not None,
