@@ -1,6 +1,7 @@
 """A recording as a live source."""
 
 import functools
+import gc
 import math
 import os
 import sys
@@ -43,6 +44,7 @@ class FileSource(LiveSource, frozen=True, tag="file"):
                 yield Frame(held := image, time.monotonic())
             if not self.loop:
                 return
+            gc.collect()  # A closed decoder lies in a cycle, and this process seldom sets off a collection itself.
             time.sleep(min(step_s, REPEAT_S))
 
     def _recorded(self) -> Frames:
