@@ -58,7 +58,7 @@ class TrackingSettings:
     probe_s: float = 0.9  # The mesh looks for a hidden face for this long, or while another stands in front of it.
     unlit_s: float = 0.07  # A face sits out one dark frame, or this long, which is a lamp on every third at 30 fps.
 
-    # These spare a talking face. They were set on CREMA-D's calibration actors.
+    # These spare a talking face. The first was set by judgement, and the second on CREMA-D's calibration actors.
     talking: float = 0.5  # A face counts as talking until the speech detector has faded to this.
     talk_rescore_s: float = 0.19  # Its scores serve for this long, in place of `rescore_s`.
 
